@@ -1,0 +1,1 @@
+"""Training regression models on noisy data."""
