@@ -7,7 +7,7 @@ class Objective(nn.Module):
     """Maps ``(model, inputs, targets)`` to a scalar, and never steps an optimizer.
 
     Its own parameters are trained with the model's, and its ``state_dict`` is checkpointed.
-    Random draws come from torch's global generator, which the loop seeds and saves.
+    Random draws come from torch's global generator, which the loop seeds at each step.
     """
 
     def forward(self, model: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
