@@ -1,0 +1,5 @@
+name: cvar
+_target_: wbm.losses.CVaRLoss
+alpha: 0.5  # the share of the batch, worst first, that is averaged
+base: ${dataset.base_loss}
+relative: false

@@ -1,0 +1,6 @@
+name: cvar_doro
+_target_: wbm.losses.CVaRLoss
+alpha: 0.5  # the share of the batch, worst first, that is averaged
+epsilon: 0.2  # the share of the batch, worst first, that is dropped as outliers
+base: ${dataset.base_loss}
+relative: false
