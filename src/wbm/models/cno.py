@@ -1,0 +1,139 @@
+"""The convolutional neural operator of Raonic et al. (2023)."""
+
+import torch
+from torch import Tensor, nn
+
+from wbm.errors import require
+from wbm.models.activation import Activation, AliasFreeActivation, PlainActivation
+
+ACTIVATIONS: dict[str, type[Activation]] = {
+    "alias_free": AliasFreeActivation,
+    "plain": PlainActivation,
+}
+
+
+class CNO(nn.Module):
+    """A U-Net with alias-free activations, from fields to fields.
+
+    Maps ``(batch, in_channels, size, size)`` to ``(batch, out_channels, size, size)``. The defaults
+    give the 2,941,905 parameters that the authors' code uses for Navier-Stokes.
+
+    Args:
+        size: Grid points along each side; a multiple of ``2 ** levels``.
+        levels: How often the size halves. The channels go ``width / 2, width, 2 width, ...``.
+        width: Channels after the first halving; even.
+        res_blocks: Residual blocks on each skip connection.
+        neck_blocks: Residual blocks at the coarsest level.
+        activation: ``"alias_free"``, or ``"plain"`` for an ordinary U-Net with the same parameters.
+        lift_channels: Hidden channels of the first and the last pair of convolutions.
+
+    Reference:
+        Raonic et al., Convolutional Neural Operators for robust and accurate learning of PDEs,
+        NeurIPS 2023.
+    """
+
+    def __init__(
+        self,
+        size: int = 64,
+        levels: int = 3,
+        width: int = 32,
+        res_blocks: int = 4,
+        neck_blocks: int = 6,
+        activation: str = "alias_free",
+        in_channels: int = 1,
+        out_channels: int = 1,
+        lift_channels: int = 64,
+    ) -> None:
+        super().__init__()
+        for name, value, least in (
+            ("levels", levels, 1),
+            ("res_blocks", res_blocks, 0),
+            ("neck_blocks", neck_blocks, 0),
+            ("in_channels", in_channels, 1),
+            ("out_channels", out_channels, 1),
+            ("lift_channels", lift_channels, 1),
+        ):
+            require(value >= least, f"a CNO's {name} must be at least {least}, got {value}")
+        require(width >= 2 and width % 2 == 0, f"a CNO's width must be 2, 4, 6, ..., got {width}")
+        require(
+            size >= 1 and size % 2**levels == 0,
+            f"a CNO with {levels} levels needs a size that is a multiple of {2**levels}, got {size}",
+        )
+        require(
+            activation in ACTIVATIONS,
+            f"a CNO's activation must be one of {', '.join(ACTIVATIONS)}, got {activation!r}",
+        )
+        self.input_shape = (in_channels, size, size)
+        kind = ACTIVATIONS[activation]
+        channels = [width // 2 * 2**level for level in range(levels + 1)]
+        sizes = [size // 2**level for level in range(levels + 1)]
+
+        self.lift = _two_layers(kind, in_channels, lift_channels, channels[0], size)
+        self.skips, self.downs, self.ups = nn.ModuleList(), nn.ModuleList(), nn.ModuleList()
+        for level in range(levels):
+            narrow, wide = channels[level : level + 2]
+            fine, coarse = sizes[level : level + 2]
+            joined = wide if level == levels - 1 else 2 * wide  # the neck has no skip to join
+            self.skips.append(_stage(kind, narrow, fine, res_blocks))
+            self.downs.append(_block(kind, narrow, wide, fine, coarse))
+            self.ups.append(
+                nn.Sequential(
+                    _block(kind, joined, joined, coarse, coarse),
+                    _block(kind, joined, narrow, coarse, fine),
+                )
+            )
+        self.neck = _stage(kind, channels[-1], sizes[-1], neck_blocks)
+        self.project = _two_layers(kind, 2 * channels[0], lift_channels, out_channels, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        require(
+            x.shape[1:] == self.input_shape,
+            f"this CNO takes samples of shape {self.input_shape}, got {tuple(x.shape[1:])}",
+        )
+        x = self.lift(x)
+        skipped = []
+        for skip, down in zip(self.skips, self.downs, strict=True):
+            skipped.append(skip(x))
+            x = down(x)
+        x = self.neck(x)
+        for up in reversed(self.ups):
+            x = torch.cat([up(x), skipped.pop()], dim=1)
+        return self.project(x)
+
+
+class _Residual(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
+def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1)
+
+
+def _block(
+    kind: type[Activation], inputs: int, outputs: int, in_size: int, out_size: int
+) -> nn.Sequential:
+    return nn.Sequential(
+        _convolution(inputs, outputs), nn.BatchNorm2d(outputs), kind(outputs, in_size, out_size)
+    )
+
+
+def _stage(kind: type[Activation], channels: int, size: int, res_blocks: int) -> nn.Sequential:
+    """Residual blocks, then one block."""
+
+    def block() -> nn.Sequential:
+        return _block(kind, channels, channels, size, size)
+
+    residuals = [
+        _Residual(block(), _convolution(channels, channels), nn.BatchNorm2d(channels))
+        for _ in range(res_blocks)
+    ]
+    return nn.Sequential(*residuals, block())
+
+
+def _two_layers(
+    kind: type[Activation], inputs: int, hidden: int, outputs: int, size: int
+) -> nn.Sequential:
+    return nn.Sequential(
+        _convolution(inputs, hidden), kind(hidden, size, size), _convolution(hidden, outputs)
+    )
