@@ -1,0 +1,1 @@
+"""From a config to a run to its record; sweeps; W&B."""

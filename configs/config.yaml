@@ -1,0 +1,49 @@
+# wbm.experiments.config checks the types and ranges; docs/configuration.md explains each key.
+defaults:
+  - _self_
+  - profile: cpu
+  - model: cno
+  - loss: mse
+  - dataset: navier_stokes  # after model and loss, so that it can choose them
+  - noise: none
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+sigma: 0.5
+noise:
+  where: train  # train: training and validation targets. test: test inputs
+  fraction: 0.3
+  unit: sample  # or entry
+  redraw: false  # draw the training noise anew at each step
+  alpha: 1.0  # of correlated
+  scope: group  # of mispair; or set
+  kinds: {}
+mixup: false
+
+# `preset` is the data set's section of the profile.
+epochs: ${preset.epochs}
+batch_size: ${preset.batch_size}
+learning_rate: ${preset.learning_rate}
+weight_decay: ${oc.select:preset.weight_decay,0}
+schedule: ${oc.select:preset.schedule,constant}
+average: ${oc.select:preset.average,0}
+precision: ${oc.select:preset.precision,float32}
+gradient_images: ${oc.select:preset.gradient_images,0}
+
+device: auto
+compile: false
+data_dir: ${oc.env:WBM_DATA_DIR,data}
+cache_dir: ${oc.env:WBM_CACHE_DIR,cache}
+runs_dir: runs
+checkpoint_seconds: 60
+picture: true
+wandb:
+  mode: auto
+  project: wbm
+  entity: null
+
+hydra:
+  run:
+    dir: .
+  output_subdir: null

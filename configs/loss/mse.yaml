@@ -1,0 +1,3 @@
+name: mse
+_target_: wbm.losses.MSELoss
+relative: ${dataset.relative_loss}

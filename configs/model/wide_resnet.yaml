@@ -1,0 +1,5 @@
+name: wide_resnet
+_target_: wbm.models.WideResNet
+kinds: [image]
+depth: ${profile.wide_resnet.depth}
+width: ${profile.wide_resnet.width}

@@ -1,0 +1,6 @@
+kinds:
+  quantize:
+    _target_: wbm.noise.Quantize
+    sigma: ${sigma}
+    fraction: ${noise.fraction}
+    unit: ${noise.unit}

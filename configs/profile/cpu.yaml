@@ -1,0 +1,27 @@
+# Minutes on two cores, and large enough to learn.
+name: cpu
+cno: {levels: 2, width: 16, res_blocks: 1, neck_blocks: 1, lift_channels: 16}
+wide_resnet: {depth: 10, width: 1}
+
+wave: &field
+  size: 32
+  train: 256
+  validation: 32
+  test: 128
+  epochs: 20
+  batch_size: 16
+  learning_rate: 0.005
+  weight_decay: 0.000001
+  schedule: cosine
+transport: *field
+navier_stokes: {<<: *field, time: 0.5, resolution: 128}
+ett: {look_back: 336, horizon: 96, stride: 1, epochs: 1, batch_size: 32, learning_rate: 0.001}
+cifar:
+  train: 5000
+  test: 2000
+  epochs: 10
+  batch_size: 64
+  learning_rate: 0.005
+  schedule: cosine
+  average: 0.95
+  gradient_images: 128

@@ -1,0 +1,26 @@
+"""Finds the command. Each is a module of this package with a ``main()`` that reads ``sys.argv``."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from wbm.errors import InputError
+
+COMMANDS = {
+    "train": "train one model or a sweep, with the arguments of train.py",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="wbm", description="Regression on noisy data.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    command = parser.parse_args(sys.argv[1:2]).command
+    sys.argv[:2] = [f"wbm {command}"]
+    try:
+        import_module(f"wbm.cli.{command}").main()
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,52 @@
+"""What a record says about the code and the machine that made it."""
+
+import json
+import platform
+import resource
+import shutil
+import subprocess
+import sys
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import torch
+
+PACKAGES = ("wbm", "torch", "numpy", "scipy", "pot", "hydra-core")
+CHECKOUT = Path(__file__).parents[3]
+
+
+def provenance(device: torch.device) -> dict[str, Any]:
+    on_gpu = device.type == "cuda"
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "device": torch.cuda.get_device_name(device) if on_gpu else "cpu",
+        "threads": torch.get_num_threads(),
+        "peak_memory_mb": round(resident / (2**20 if sys.platform == "darwin" else 2**10)),
+        "peak_gpu_memory_mb": torch.cuda.max_memory_allocated(device) >> 20 if on_gpu else None,
+        "versions": _versions(),
+        "git_commit": _git_commit(),
+    }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = {name: metadata.version(name) for name in PACKAGES}
+    return {"python": platform.python_version()} | packages
+
+
+@cache
+def _git_commit() -> str | None:
+    """The checkout's commit, marked if its code was edited, or the commit that pip installed."""
+    if (CHECKOUT / ".git").exists() and shutil.which("git"):
+        commit = _git("rev-parse", "HEAD")
+        edited = _git("diff", "--name-only", "HEAD", "--", "src", "configs")
+        return f"{commit}-dirty" if edited else commit or None
+    origin = json.loads(metadata.distribution("wbm").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id")
+
+
+def _git(*arguments: str) -> str:
+    command = ["git", "-C", str(CHECKOUT), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
