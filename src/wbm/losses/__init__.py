@@ -3,6 +3,7 @@
 from wbm.losses.dro import ChiSquareLoss, CVaRLoss, chi_square, cvar
 from wbm.losses.matching import WBMLoss
 from wbm.losses.pointwise import CrossEntropyLoss, HuberLoss, L1Loss, MSELoss, PointwiseLoss
+from wbm.losses.robust import RobustWBMLoss
 
 __all__ = [
     "CVaRLoss",
@@ -12,6 +13,7 @@ __all__ = [
     "L1Loss",
     "MSELoss",
     "PointwiseLoss",
+    "RobustWBMLoss",
     "WBMLoss",
     "chi_square",
     "cvar",
