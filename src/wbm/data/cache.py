@@ -89,7 +89,10 @@ class SampleCache:
             log.warning("%s is damaged, and is generated again", path)
         block = self.generate(range(start, start + self.block_size))
         # The latest format checksums the file's structure, and fletcher32 its values.
-        with replacing(path) as partial, h5py.File(partial, "w", libver="latest") as file:
+        with (
+            replacing(path) as partial,
+            h5py.File(partial, "w", libver="latest", locking=False) as file,
+        ):
             file.create_dataset(path.stem, data=block.numpy(), chunks=block.shape, fletcher32=True)
         return block
 
