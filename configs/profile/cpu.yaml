@@ -16,6 +16,7 @@ wave: &field
 transport: *field
 navier_stokes: {<<: *field, time: 0.5, resolution: 128}
 ett: {look_back: 336, horizon: 96, stride: 1, epochs: 1, batch_size: 32, learning_rate: 0.001}
+friedman: {train: 2048, epochs: 30, batch_size: 32, learning_rate: 0.01, schedule: cosine}
 cifar:
   train: 5000
   test: 2000

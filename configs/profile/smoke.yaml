@@ -14,6 +14,7 @@ wave: &field
 transport: *field
 navier_stokes: {<<: *field, time: 0.1, resolution: 32}
 ett: {look_back: 48, horizon: 12, stride: 64, epochs: 3, batch_size: 16, learning_rate: 0.01}
+friedman: {train: 128, epochs: 3, batch_size: 16, learning_rate: 0.01}
 cifar:
   train: 32
   test: 16
