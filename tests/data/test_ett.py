@@ -50,11 +50,11 @@ def test_the_real_file(external, tmp_path):
 
 def test_a_missing_file_is_downloaded_by_load_alone(folders, serve, monkeypatch):
     monkeypatch.setitem(ett.FILES, "ETTh2", serve("ett/ETTh2.csv", RAMP.encode()))
-    source = ETT(name="ETTh2")
+    source = ETT(station="ETTh2")
     before = source.fingerprint(folders)
     assert not list(folders.data.iterdir())
     assert len(source.load(folders, 0).test) == 2785
-    assert ETT(name="ETTh2", verify=False).fingerprint(folders) == before
+    assert ETT(station="ETTh2", verify=False).fingerprint(folders) == before
 
 
 def test_another_file_needs_verify_off_and_is_identified_by_its_content(folders):
@@ -87,7 +87,13 @@ def test_a_bad_file_is_explained(message, folders):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"name": "ETTm1"}, {"stride": 0}, {"horizon": 2881}, {"look_back": 8600}, {"look_back": 1.5}],
+    [
+        {"station": "ETTm1"},
+        {"stride": 0},
+        {"horizon": 2881},
+        {"look_back": 8600},
+        {"look_back": 1.5},
+    ],
 )
 def test_bad_settings_are_named(settings):
     with pytest.raises(InputError, match=f"dataset.{next(iter(settings))}"):

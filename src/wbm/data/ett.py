@@ -33,7 +33,7 @@ class ETT:
     so they must not be changed in place. ``verify=False`` reads any file of the same layout.
     """
 
-    name: str = "ETTh1"
+    station: str = "ETTh1"
     look_back: int = 336
     horizon: int = 96
     stride: int = 1
@@ -42,7 +42,10 @@ class ETT:
     kind: ClassVar[Kind] = "series"
 
     def __post_init__(self) -> None:
-        require(self.name in FILES, f"dataset.name must be {' or '.join(FILES)}, not {self.name!r}")
+        require(
+            self.station in FILES,
+            f"dataset.station must be {' or '.join(FILES)}, not {self.station!r}",
+        )
         for setting in ("look_back", "horizon", "stride"):
             value = getattr(self, setting)
             require(
@@ -59,7 +62,7 @@ class ETT:
         )
 
     def fingerprint(self, folders: Folders) -> str:
-        return FILES[self.name].sha256 if self.verify else sha256(self._path(folders))
+        return FILES[self.station].sha256 if self.verify else sha256(self._path(folders))
 
     def load(self, folders: Folders, seed: int) -> Dataset:
         path = self._path(folders)
@@ -73,7 +76,7 @@ class ETT:
         validation = self._windows(series[TRAIN_END - self.look_back : VALIDATION_END])
         test = self._windows(series[VALIDATION_END - self.look_back : TEST_END])
         facts = {
-            "source": "published" if sha256(path) == FILES[self.name].sha256 else "unverified",
+            "source": "published" if sha256(path) == FILES[self.station].sha256 else "unverified",
             "look_back": self.look_back,
             "horizon": self.horizon,
             "train_windows": len(train),
@@ -84,8 +87,8 @@ class ETT:
 
     def _path(self, folders: Folders) -> Path:
         if self.verify:
-            return FILES[self.name].fetch(folders.data)
-        path = folders.data / FILES[self.name].name
+            return FILES[self.station].fetch(folders.data)
+        path = folders.data / FILES[self.station].name
         require(
             path.is_file(),
             f"{path} is missing. Put your file there, or set dataset.verify=true to download it.",
