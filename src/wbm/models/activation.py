@@ -1,20 +1,16 @@
 """The activations of the CNO: alias-free, and the plain one to compare it with."""
 
-import math
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wbm.errors import require
-from wbm.models.filters import resampling_matrices
-
-SLOPE = 0.2
-GAIN = math.sqrt(2)
+from wbm.models.filters import filter_matrix
+from wbm.models.tiled import GAIN, SLOPE, filtered_leaky_relu
 
 
 class Activation(nn.Module):
-    """Adds a learned bias to each channel, applies a LeakyReLU, and may halve or double the size."""
+    """A learned bias per channel, then a nonlinearity that keeps, halves or doubles the size."""
 
     def __init__(self, channels: int, in_size: int, out_size: int) -> None:
         super().__init__()
@@ -26,33 +22,66 @@ class Activation(nn.Module):
         self.channels, self.in_size, self.out_size = channels, in_size, out_size
         self.bias = nn.Parameter(torch.zeros(channels))
 
+    def forward(self, x: Tensor) -> Tensor:
+        shape = (self.channels, self.in_size, self.in_size)
+        require(
+            x.shape[1:] == shape,
+            f"this activation takes samples of shape {shape}, got {tuple(x.shape[1:])}",
+        )
+        return self.nonlinearity(x + self.bias.to(x.dtype)[:, None, None])
+
+    def nonlinearity(self, x: Tensor) -> Tensor:
+        """The part after the bias, for callers that have added the bias on their own way."""
+        raise NotImplementedError
+
     def extra_repr(self) -> str:
         return f"{self.channels}, {self.in_size}, {self.out_size}"
 
 
 class AliasFreeActivation(Activation):
-    """``sqrt(2) D lrelu(U (X + b) U') D'`` for each channel ``X``."""
+    """A LeakyReLU applied on a finer grid, so that the frequencies it creates do not fold back.
+
+    Maps ``(batch, channels, in_size, in_size)`` to ``(batch, channels, out_size, out_size)``.
+    Each channel ``X`` with bias ``b`` becomes ``sqrt(2) D lrelu(U (X + b) U') D'``, with slope 0.2.
+    ``U`` interpolates to twice the larger size, and ``D`` filters and samples. Derivatives of any
+    order exist.
+
+    Reference:
+        Raonic et al., Convolutional Neural Operators for robust and accurate learning of PDEs,
+        NeurIPS 2023, after Karras et al., Alias-Free Generative Adversarial Networks, NeurIPS 2021.
+    """
 
     up: Tensor
     down: Tensor
 
     def __init__(self, channels: int, in_size: int, out_size: int) -> None:
         super().__init__(channels, in_size, out_size)
-        up, down = resampling_matrices(in_size, out_size)
-        self.register_buffer("up", torch.tensor(up).float(), persistent=False)
-        self.register_buffer("down", torch.tensor(down * GAIN**0.5).float(), persistent=False)
+        rate = 2 * max(in_size, out_size)
+        self.strides = (rate // in_size, rate // out_size)
+        up = self.strides[0] * filter_matrix(in_size, self.strides[0]).T
+        down = GAIN**0.5 * filter_matrix(out_size, self.strides[1])
+        self.register_buffer("up", up.float().contiguous(), persistent=False)
+        self.register_buffer("down", down.float(), persistent=False)
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = x + self.bias[:, None, None]
-        fine = F.leaky_relu(self.up @ x @ self.up.T, SLOPE, inplace=True)
+    def nonlinearity(self, x: Tensor) -> Tensor:
+        if x.is_cpu and x.dtype != torch.float64:
+            return self.by_tiles(x)
+        return self.by_matrices(x)
+
+    def by_tiles(self, x: Tensor) -> Tensor:
+        return filtered_leaky_relu(x.permute(0, 2, 3, 1), *self.strides).permute(0, 3, 1, 2)
+
+    def by_matrices(self, x: Tensor) -> Tensor:
+        """Four dense products over the whole batch: more arithmetic, but few and large kernels."""
+        fine = F.leaky_relu_((self.up @ x) @ self.up.T, SLOPE)
         return self.down @ (fine @ self.down.T)
 
 
 class PlainActivation(Activation):
     """``sqrt(2) lrelu(X + b)``, then 2 x 2 averages to halve or repeated pixels to double."""
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = F.leaky_relu(torch.add(GAIN * self.bias[:, None, None], x, alpha=GAIN), SLOPE, True)
+    def nonlinearity(self, x: Tensor) -> Tensor:
+        x = F.leaky_relu_(GAIN * x, SLOPE)
         if self.out_size < self.in_size:
             return F.avg_pool2d(x, 2)
         return F.interpolate(x, self.out_size) if self.out_size > self.in_size else x

@@ -90,6 +90,8 @@ class CNO(nn.Module):
             x.shape[1:] == self.input_shape,
             f"this CNO takes samples of shape {self.input_shape}, got {tuple(x.shape[1:])}",
         )
+        if x.is_cpu:  # every layer passes this layout on; the tiled activation works in it
+            x = x.to(memory_format=torch.channels_last)
         x = self.lift(x)
         skipped = []
         for skip, down in zip(self.skips, self.downs, strict=True):
@@ -98,7 +100,7 @@ class CNO(nn.Module):
         x = self.neck(x)
         for up in reversed(self.ups):
             x = torch.cat([up(x), skipped.pop()], dim=1)
-        return self.project(x)
+        return self.project(x).contiguous()
 
 
 class _Residual(nn.Sequential):
