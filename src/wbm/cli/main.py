@@ -8,6 +8,7 @@ from wbm.errors import InputError
 
 COMMANDS = {
     "train": "train one model or a sweep, with the arguments of train.py",
+    "propositions": "check the propositions of the papers numerically",
 }
 
 
