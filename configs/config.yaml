@@ -6,6 +6,8 @@ defaults:
   - loss: mse
   - dataset: navier_stokes  # after model and loss, so that it can choose them
   - noise: none
+  - experiment: null  # a named sweep
+  - launcher: null  # of a sweep: local, unless slurm is chosen
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -42,8 +44,12 @@ wandb:
   mode: auto
   project: wbm
   entity: null
+  group: null  # in a sweep, the experiment
+dry_run: false  # list what a sweep would train
 
 hydra:
   run:
     dir: .
+  sweep:
+    subdir: .
   output_subdir: null

@@ -1,24 +1,56 @@
 """``wbm train`` and ``python train.py``."""
 
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import hydra
+from hydra._internal.utils import get_args_parser
 from omegaconf import DictConfig
 
 from wbm.errors import InputError
 from wbm.experiments.config import parse
 from wbm.experiments.summary import summarize
 
+ASKS_FOR_SWEEP = re.compile(r"(experiment|launcher|dry_run)[=.]")
+
+
+def main() -> None:
+    # Hydra's own sweeper would first apply `loss.alpha=0.2` to the default loss, and stop there.
+    arguments = get_args_parser().parse_intermixed_args()
+    overrides = arguments.overrides
+    only_shows = arguments.help or arguments.hydra_help or arguments.cfg or arguments.info
+    if only_shows or not (arguments.multirun or any(map(ASKS_FOR_SWEEP.match, overrides))):
+        return train_one()
+    from wbm.experiments.sweep import sweep
+
+    if arguments.config_dir:
+        overrides.append(f"hydra.searchpath=['file://{Path(arguments.config_dir).absolute()}']")
+    with _one_line_errors():
+        sys.exit(0 if sweep(overrides) else 1)
+
 
 @hydra.main(config_path="pkg://wbm.configs", config_name="config", version_base="1.3")
-def main(composed: DictConfig) -> None:
-    try:
+def train_one(composed: DictConfig) -> None:
+    with _one_line_errors():
         config = parse(composed)
         from wbm.experiments.run import run, run_folder  # torch is slow to import
 
         record = run(config)
-    except InputError as error:
-        sys.exit(f"error: {error}")
+    print(record.get("traceback", ""), end="", file=sys.stderr)
     print(summarize(record, run_folder(config)))
     if record["status"] != "done":
         sys.exit(1)
+
+
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted. The same command resumes from the last checkpoint.", file=sys.stderr)
+        sys.exit(130)

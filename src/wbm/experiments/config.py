@@ -63,6 +63,7 @@ class WandbConfig(Section):
     mode: Literal["auto", "online", "offline", "disabled"]
     project: str
     entity: str | None
+    group: str | None = None
 
 
 class Config(Section):
@@ -105,7 +106,8 @@ class Config(Section):
         """The run's folder: words for people, then a hash of the settings and of the data."""
         identity = json.dumps([_canonical(self.settings()), fingerprint], sort_keys=True)
         words = [self.dataset["name"], self.loss["name"] + "+mixup" * self.mixup]
-        words += [f"{kind}{node.get('sigma', '')}" for kind, node in self.noise.kinds.items()]
+        kinds = sorted(self.noise.kinds.items())
+        words += [f"{kind}{_canonical(node.get('sigma', ''))}" for kind, node in kinds]
         words += ["at_test"] * self.shares_training
         digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
         return "-".join([*words, f"seed{self.seed}", digest])
@@ -129,7 +131,7 @@ def _canonical(value: Any) -> Any:
 
 def parse(composed: DictConfig) -> Config:
     """Resolve and check what Hydra composed."""
-    keys = [str(key) for key in composed if key not in ("hydra", "profile", "preset")]
+    keys = [str(key) for key in composed if key not in ("hydra", "profile", "preset", "dry_run")]
     try:
         values = {key: _plain(composed[key]) for key in keys}
         return Config.model_validate(values | {"profile": composed.profile.name})

@@ -1,11 +1,13 @@
 """What a record says about the code and the machine that made it."""
 
+import ctypes
 import json
 import platform
 import resource
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -15,19 +17,37 @@ import torch
 
 PACKAGES = ("wbm", "torch", "numpy", "scipy", "pot", "hydra-core")
 CHECKOUT = Path(__file__).parents[3]
+PROCESS = Path("/proc/self")
 
 
 def provenance(device: torch.device) -> dict[str, Any]:
     on_gpu = device.type == "cuda"
-    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "device": torch.cuda.get_device_name(device) if on_gpu else "cpu",
         "threads": torch.get_num_threads(),
-        "peak_memory_mb": round(resident / (2**20 if sys.platform == "darwin" else 2**10)),
+        "peak_memory_mb": _peak_memory_mb(),
         "peak_gpu_memory_mb": torch.cuda.max_memory_allocated(device) >> 20 if on_gpu else None,
         "versions": _versions(),
         "git_commit": _git_commit(),
     }
+
+
+def reset_peak_memory() -> None:
+    """Forget earlier runs of this process. For main memory, only Linux can."""
+    if torch.cuda.is_initialized():
+        for index in range(torch.cuda.device_count()):
+            torch.cuda.reset_peak_memory_stats(index)
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)  # glibc keeps freed memory until asked
+    with suppress(OSError):
+        (PROCESS / "clear_refs").write_text("5")
+
+
+def _peak_memory_mb() -> int:
+    with suppress(OSError, IndexError):  # getrusage would count the parent of a worker too
+        return round(int((PROCESS / "status").read_text().split("VmHWM:")[1].split()[0]) / 2**10)
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(resident / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 @cache

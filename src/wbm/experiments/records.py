@@ -2,10 +2,13 @@
 
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
+from filelock import FileLock
 
 from wbm.errors import InputError, require
 from wbm.files import write_text
@@ -13,6 +16,8 @@ from wbm.files import write_text
 FORMAT_VERSION = 1
 RESULT, HISTORY, CONFIG = "result.json", "history.json", "config.yaml"
 CHECKPOINT, PICTURE = "checkpoint.pt", "prediction.png"
+LOCK = ".lock"
+FINAL = ("done", "diverged")
 
 Record = dict[str, Any]
 
@@ -53,7 +58,25 @@ def read_result(folder: Path) -> Record | None:
 
 def is_final(record: Record | None) -> bool:
     """Whether running again would give the same answer. A failure may not repeat."""
-    return record is not None and record["status"] in ("done", "diverged")
+    return record is not None and record["status"] in FINAL
+
+
+@contextmanager
+def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    """Hold the right to write a record. The system takes it back from a process that is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / LOCK, blocking=wait):
+        yield
+
+
+def is_locked(folder: Path) -> bool:
+    if not (folder / LOCK).exists():
+        return False
+    try:
+        with locked(folder, wait=False):
+            return False
+    except TimeoutError:
+        return True
 
 
 def _read_json(path: Path) -> Any:
