@@ -31,7 +31,6 @@ class Activation(nn.Module):
         return self.nonlinearity(x + self.bias.to(x.dtype)[:, None, None])
 
     def nonlinearity(self, x: Tensor) -> Tensor:
-        """The part after the bias, for callers that have added the bias on their own way."""
         raise NotImplementedError
 
     def extra_repr(self) -> str:

@@ -57,7 +57,7 @@ class CNO(nn.Module):
         require(width >= 2 and width % 2 == 0, f"a CNO's width must be 2, 4, 6, ..., got {width}")
         require(
             size >= 1 and size % 2**levels == 0,
-            f"a CNO with {levels} levels needs a size that is a multiple of {2**levels}, got {size}",
+            f"a CNO with {levels} levels needs a size divisible by {2**levels}, got {size}",
         )
         require(
             activation in ACTIVATIONS,
