@@ -15,8 +15,8 @@ class WideResNet(nn.Module):
     and 64 times ``width`` channels, a mean over positions, and a linear map to logits. The second
     and third stage halve the size.
 
-    ``stride`` is that of the first stage. The standard network has 1. With 2, every stage works
-    on a quarter of the positions, at about a quarter of the cost.
+    ``stride`` is that of the first convolution. The standard network has 1. With 2, every layer
+    works on a quarter of the positions.
     """
 
     def __init__(self, classes: int, depth: int = 28, width: int = 2, stride: int = 1) -> None:
@@ -27,8 +27,8 @@ class WideResNet(nn.Module):
         require(stride in (1, 2), f"stride must be 1 or 2, got {stride}")
 
         channels = 16
-        layers: list[nn.Module] = [_convolution(3, channels, 3)]
-        for stage, stage_stride in enumerate((stride, 2, 2)):
+        layers: list[nn.Module] = [_convolution(3, channels, 3, stride)]
+        for stage, stage_stride in enumerate((1, 2, 2)):
             for block in range((depth - 4) // 6):
                 wider = 16 * width * 2**stage
                 layers.append(_Block(channels, wider, stage_stride if block == 0 else 1))
