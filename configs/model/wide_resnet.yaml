@@ -3,3 +3,4 @@ _target_: wbm.models.WideResNet
 kinds: [image]
 depth: ${profile.wide_resnet.depth}
 width: ${profile.wide_resnet.width}
+stride: ${profile.wide_resnet.stride}

@@ -2,7 +2,7 @@
 name: cpu
 seeds: 3  # of an experiment that names no other count
 cno: {levels: 2, width: 16, res_blocks: 1, neck_blocks: 1, lift_channels: 16}
-wide_resnet: {depth: 10, width: 1}
+wide_resnet: {depth: 10, width: 1, stride: 2}
 
 wave: &field
   size: 32

@@ -2,7 +2,7 @@
 name: paper
 seeds: 13  # of an experiment that names no other count
 cno: {levels: 3, width: 32, res_blocks: 4, neck_blocks: 6, lift_channels: 64}
-wide_resnet: {depth: 28, width: 2}
+wide_resnet: {depth: 28, width: 2, stride: 1}
 
 wave: &field
   size: 64

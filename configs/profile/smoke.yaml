@@ -2,7 +2,7 @@
 name: smoke
 seeds: 1  # of an experiment that names no other count
 cno: {levels: 1, width: 8, res_blocks: 1, neck_blocks: 1, lift_channels: 8}
-wide_resnet: {depth: 10, width: 1}
+wide_resnet: {depth: 10, width: 1, stride: 2}
 
 wave: &field
   size: 16
