@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.models.activation import Activation, AliasFreeActivation, PlainActivation
+from wbm.models.heap import keep_freed_memory
 
 ACTIVATIONS: dict[str, type[Activation]] = {
     "alias_free": AliasFreeActivation,
@@ -63,6 +64,7 @@ class CNO(nn.Module):
             activation in ACTIVATIONS,
             f"a CNO's activation must be one of {', '.join(ACTIVATIONS)}, got {activation!r}",
         )
+        keep_freed_memory()
         self.input_shape = (in_channels, size, size)
         kind = ACTIVATIONS[activation]
         channels = [width // 2 * 2**level for level in range(levels + 1)]
