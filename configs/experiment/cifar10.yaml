@@ -1,0 +1,6 @@
+description: Kwon et al. ERM, WDRO, MIXUP and WDRO+MIX on CIFAR-10, with salt and pepper at test time
+methods: loss=cross_entropy,gradient_penalty mixup=false,true
+grids:
+  - dataset=cifar10 ${methods} noise=none,salt_pepper sigma=0.01,0.02,0.04
+profiles:
+  paper: {seeds: 5}

@@ -1,0 +1,9 @@
+description: Kwon et al. The other training sizes of CIFAR-10
+sizes: [2500, 5000, 25000]
+methods: loss=cross_entropy,gradient_penalty mixup=false,true
+grids:
+  - dataset=cifar10 dataset.train=${sizes} ${methods} noise=none,salt_pepper sigma=0.01
+profiles:
+  paper: {seeds: 5}
+  cpu: {sizes: [2500, 25000, 50000]}
+  smoke: {sizes: [16]}
