@@ -22,7 +22,7 @@ cifar:
   train: 5000
   test: 2000
   epochs: 10
-  batch_size: 64
+  batch_size: 32
   learning_rate: 0.005
   schedule: cosine
   average: 0.95
