@@ -63,7 +63,7 @@ class AliasFreeActivation(Activation):
         self.register_buffer("down", down.float(), persistent=False)
 
     def nonlinearity(self, x: Tensor) -> Tensor:
-        if x.is_cpu and x.dtype != torch.float64:
+        if x.is_cpu and x.dtype != torch.float64 and len(x) > 0:
             return self.by_tiles(x)
         return self.by_matrices(x)
 

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.models.dropout import Dropout
+from wbm.models.heap import keep_freed_memory
 
 EPSILON = 1e-5
 
@@ -34,6 +35,7 @@ class TSMixer(nn.Module):
         for name, value in sizes.items():
             require(value >= 1, f"a TSMixer's {name} must be at least 1, got {value}")
         require(blocks >= 0, f"a TSMixer's blocks must be at least 0, got {blocks}")
+        keep_freed_memory()
         self.input_shape = (look_back, channels)
         self.scale = nn.Parameter(torch.ones(channels, 1))
         self.shift = nn.Parameter(torch.zeros(channels, 1))
@@ -48,9 +50,9 @@ class TSMixer(nn.Module):
             f"this TSMixer takes windows of shape {self.input_shape}, got {tuple(x.shape[1:])}",
         )
         x = x.mT.contiguous()  # time last, where the large products and the statistics want it
-        mean = x.detach().mean(2, keepdim=True)
+        mean = x.mean(2, keepdim=True)
         x = x - mean
-        deviation = (x.detach().square().mean(2, keepdim=True) + EPSILON).sqrt()
+        deviation = (x.square().mean(2, keepdim=True) + EPSILON).sqrt()
         y = self.forecast(self.blocks(torch.addcmul(self.shift, x, self.scale / deviation)))
         return torch.addcmul(mean, y - self.shift, deviation / self.scale).mT.contiguous()
 
@@ -68,7 +70,17 @@ class _Block(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor) -> Tensor:
-        mixed = self.time(self.time_norm(x.flatten(1)).view_as(x))
-        x = x + self.dropout(mixed.relu())
-        hidden = self.expand(self.channel_norm(x.flatten(1)).view_as(x).mT)
-        return x + self.dropout(self.contract(self.dropout(hidden.relu()))).mT
+        mixed, factor = self.dropout.after_relu_(self.time(_normalize(self.time_norm, x)))
+        x = x.add(mixed, alpha=factor)
+        hidden = _mix_channels(self.expand, _normalize(self.channel_norm, x))
+        return x + self.dropout(_mix_channels(self.contract, *self.dropout.after_relu_(hidden)))
+
+
+def _normalize(norm: nn.BatchNorm1d, x: Tensor) -> Tensor:
+    """Every pair of a channel and a time has its own statistics."""
+    return norm(x.flatten(1)).view_as(x)
+
+
+def _mix_channels(layer: nn.Linear, x: Tensor, factor: float = 1.0) -> Tensor:
+    """``layer(factor * x)`` along the middle axis. With few channels, this way round is faster."""
+    return torch.baddbmm(layer.bias[:, None], (factor * layer.weight).expand(len(x), -1, -1), x)

@@ -1,0 +1,107 @@
+import copy
+
+import pytest
+import torch
+from torch.nn.utils import parameters_to_vector
+from torch.testing import assert_close
+
+from wbm.errors import InputError
+from wbm.models import CNO
+from wbm.seeding import seeded, stream
+
+SMALL = {"size": 8, "levels": 2, "width": 4, "res_blocks": 1, "neck_blocks": 1, "lift_channels": 6}
+
+
+def small(**changes):
+    with seeded(0):
+        return CNO(**SMALL | changes)
+
+
+def fields(channels=1):
+    return torch.randn(4, channels, 8, 8, generator=stream(0))
+
+
+def gradient(model, loss):
+    return parameters_to_vector(
+        g.contiguous() for g in torch.autograd.grad(loss, model.parameters())
+    )
+
+
+def distance(ours, exact):
+    return (ours - exact).norm() / exact.norm()
+
+
+@pytest.mark.parametrize("activation", ["alias_free", "plain"])
+def test_has_the_official_number_of_parameters(activation):
+    assert sum(p.numel() for p in CNO(activation=activation).parameters()) == 2_941_905
+
+
+@pytest.mark.parametrize("activation", ["alias_free", "plain"])
+@pytest.mark.parametrize("levels", [1, 2, 3])
+def test_keeps_the_grid_and_uses_every_parameter(activation, levels):
+    model = small(activation=activation, levels=levels, in_channels=2, out_channels=3).eval()
+    y = model(fields(2))
+    y.square().sum().backward()
+    assert y.shape == (4, 3, 8, 8)
+    assert y.is_contiguous()
+    assert all(p.grad.any() for p in model.parameters())
+
+
+def test_the_gradient_of_a_gradient_penalty_matches_float64():
+    def penalty_gradient(model, x):
+        loss = model(x.requires_grad_()).square().mean()
+        (slope,) = torch.autograd.grad(loss, x, create_graph=True)
+        return gradient(model, slope.square().sum())
+
+    exact = penalty_gradient(small().double(), fields().double())
+    assert distance(penalty_gradient(small(), fields()), exact) < 1e-3
+
+
+def test_bfloat16_stays_close_to_float32():
+    model = small()
+    exact = model(fields())
+    with torch.autocast("cpu", torch.bfloat16):
+        reduced = model(fields())
+    assert reduced.dtype == torch.bfloat16
+    assert distance(reduced, exact) < 0.03
+    gradients = [gradient(model, y.float().square().mean()) for y in (reduced, exact)]
+    assert distance(*gradients) < 0.1
+
+
+def test_a_step_reads_no_value_from_the_device():
+    # Meta tensors have no values, so anything that would make a host wait for a GPU raises.
+    model = small().to("meta")
+    model(fields().to("meta")).square().mean().backward()
+    assert all(p.grad.shape == p.shape for p in model.parameters())
+
+
+def test_compiles_to_the_same_function():
+    model = small(levels=1, res_blocks=0, neck_blocks=0)
+    compiled = copy.deepcopy(model)
+    compiled.compile(backend="aot_eager", fullgraph=True)
+    ours, exact = compiled(fields()), model(fields())
+    assert_close(ours, exact)
+    assert_close(gradient(compiled, ours.square().mean()), gradient(model, exact.square().mean()))
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("size", 10),
+        ("size", 0),
+        ("levels", 0),
+        ("width", 5),
+        ("res_blocks", -1),
+        ("neck_blocks", -1),
+        ("lift_channels", 0),
+        ("activation", "relu"),
+    ],
+)
+def test_names_a_bad_setting(setting, value):
+    with pytest.raises(InputError, match=setting):
+        small(**{setting: value})
+
+
+def test_refuses_an_input_of_another_shape():
+    with pytest.raises(InputError, match=r"\(1, 8, 8\), got \(2, 8, 8\)"):
+        small()(fields(2))
