@@ -4,6 +4,7 @@ defaults:
   - override /hydra/launcher: joblib
 
 launcher:
+  name: local
   workers: -1  # -1: one for each core
   threads: 1  # of each worker
 

@@ -8,6 +8,8 @@ from wbm.errors import InputError
 
 COMMANDS = {
     "train": "train one model or a sweep, with the arguments of train.py",
+    "status": "show which runs are done, running, diverged, failed or missing",
+    "pull": "rebuild run records from a W&B project",
     "propositions": "check the propositions of the papers numerically",
 }
 

@@ -102,6 +102,10 @@ class Config(Section):
         settings["noise"] = {key: settings["noise"][key] for key in used}
         return settings
 
+    def described(self) -> dict[str, Any]:
+        """The config as a record shows it: without the paths of one machine."""
+        return self.model_dump(mode="json", exclude={"data_dir", "cache_dir", "runs_dir"})
+
     def name(self, fingerprint: str) -> str:
         """The run's folder: words for people, then a hash of the settings and of the data."""
         identity = json.dumps([_canonical(self.settings()), fingerprint], sort_keys=True)

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from wbm.experiments.config import Config
 from wbm.experiments.status import folder_status
 
+STARTED, ENDED = ".started", ".ended"  # suffixes of the marks beside a job's file
+
 
 class Job(BaseModel):
     """Resolved configs, so that editing a YAML file does not change a job that is queued."""
@@ -21,18 +23,38 @@ def work(composed: DictConfig) -> None:
     """Hydra's task function. A failure goes into its run's record, and stops no other run."""
     import torch
 
-    from wbm.experiments.run import record_failure, run_folder, run_together
-
-    job = Job.model_validate_json(Path(composed.job).read_bytes())
+    path = Path(composed.job)
+    job = Job.model_validate_json(path.read_bytes())
+    path.with_suffix(STARTED).touch()
     torch.set_num_threads(job.threads)
     for configs in job.trainings:
+        _run_together(configs)
+    path.with_suffix(ENDED).touch()
+
+
+def _run_together(configs: list[Config]) -> None:
+    from wbm.experiments.run import record_failure, run
+    from wbm.experiments.training import Training, run_folder
+
+    training = Training(configs[0], progress=False)
+    for config in configs:
         try:
-            run_together(configs, progress=False)
+            run(config, training)
         except Exception as error:
-            print(f"error: {error}", file=sys.stderr)
-            for config in configs:
-                record_failure(config, error)
+            if not record_failure(config, error):
+                print(f"error: {error}", file=sys.stderr, flush=True)
+                continue
+        status = folder_status(run_folder(config))
+        print(status, flush=True)
+        print(status.traceback, end="", file=sys.stderr, flush=True)
+
+
+def abandon(path: Path, error: Exception) -> None:
+    """Record the death of a job in each of its runs that has no record of its own."""
+    from wbm.experiments.run import record_failure
+    from wbm.experiments.training import run_folder
+
+    for configs in Job.model_validate_json(path.read_bytes()).trainings:
         for config in configs:
-            status = folder_status(run_folder(config))
-            print(status, flush=True)
-            print(status.traceback, end="", file=sys.stderr, flush=True)
+            if folder_status(run_folder(config)).state == "missing":
+                record_failure(config, error)

@@ -1,31 +1,52 @@
 """The training behind a run, which runs that differ only in test noise share."""
 
 import time
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
 from tqdm import tqdm
 
+from wbm.data.base import Dataset
 from wbm.experiments import build, records
 from wbm.experiments.config import Config
 from wbm.experiments.corruption import Corruption
 from wbm.experiments.monitoring import build_monitor
+from wbm.experiments.provenance import reset_peak_memory
+from wbm.experiments.records import History
 from wbm.training import Trainer
 from wbm.training.checkpoint import load_checkpoint, save_checkpoint
 
 BAR = "{desc} {bar} epoch {n:.1f}/{total} [{elapsed}<{remaining}]"
 
 
-class Training:
-    """The data and the trainer of a config, with a checkpoint in ``folder``."""
+def run_folder(config: Config) -> Path:
+    fingerprint = build.build_source(config).fingerprint(build.folders(config))
+    return config.runs_dir.expanduser() / config.name(fingerprint)
 
-    def __init__(self, config: Config, folder: Path, progress: bool = True) -> None:
-        self.config, self.folder, self.progress = config, folder, progress
+
+class Training:
+    """The data and the trainer of a run, each made on first use.
+
+    The checkpoint is in the folder of the run without test noise, whether or not that is scored.
+    """
+
+    def __init__(self, config: Config, progress: bool = True) -> None:
+        self.config, self.progress = config.training(), progress
+        self._error: Exception | None = None
+
+    @cached_property
+    def clean(self) -> Dataset:
+        reset_peak_memory()
+        return build.build_source(self.config).load(build.folders(self.config), self.config.seed)
+
+    @cached_property
+    def trainer(self) -> Trainer:
+        config = self.config
         device = build.build_device(config)
-        self.clean = build.build_source(config).load(build.folders(config), config.seed)
         corruption = Corruption(config)
         data = corruption.apply(self.clean)
-        self.trainer = Trainer(
+        trainer = Trainer(
             build.build_model(config, data),
             build.build_objective(config),
             data.train,
@@ -36,32 +57,35 @@ class Training:
             monitor=build_monitor(config, data),
         )
         if config.compile:
-            self.trainer.model.compile()
-        self._error: Exception | None = None
+            trainer.model.compile()
+        return trainer
 
-    def finish(self) -> None:
-        """Bring the trainer to its last step. A second call ends as the first did."""
+    def finish(self, follow: Callable[[History], None]) -> None:
+        """Train to the last step, showing ``follow`` the history. A second call ends alike."""
         if self._error:
             raise self._error
         if not self.trainer.finished:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            folder = run_folder(self.config)
             try:
-                with FileLock(self.folder / ".training.lock"):
-                    self._resume()
+                with records.locked(folder, records.TRAINING_LOCK):
+                    self._resume(folder, follow)
             except Exception as error:
                 self._error = error
                 raise
 
-    def _resume(self) -> None:
-        config, trainer, path = self.config, self.trainer, self.folder / records.CHECKPOINT
-        load_checkpoint(trainer, path)
+    def _resume(self, folder: Path, follow: Callable[[History], None]) -> None:
+        config, trainer = self.config, self.trainer
+        load_checkpoint(trainer, folder / records.CHECKPOINT)
         saved = time.monotonic()
         hidden = None if self.progress else True  # None hides it where there is no terminal
         name = config.loss["name"]
         with tqdm(desc=name, total=config.epochs, bar_format=BAR, disable=hidden) as bar:
             for epochs_done in trainer.steps():
                 bar.update(epochs_done - bar.n)
+                follow(trainer.history)
                 if trainer.finished or time.monotonic() - saved >= config.checkpoint_seconds:
-                    save_checkpoint(trainer, path)
-                    records.write_history(self.folder, trainer.history)
+                    save_checkpoint(trainer, folder / records.CHECKPOINT)
+                    # A record that came without its checkpoint keeps its own history.
+                    if not (folder / records.RESULT).exists():
+                        records.write_history(folder, trainer.history)
                     saved = time.monotonic()

@@ -1,0 +1,32 @@
+"""``wbm status``."""
+
+import argparse
+
+from wbm.errors import require
+from wbm.experiments import status
+from wbm.experiments.plan import plan
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description="Show the runs of a sweep, given its overrides. With none, or only runs_dir=, "
+        "show every run that was started in that folder."
+    )
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    parser.add_argument("--all", action="store_true", help="list the runs that are done, too")
+    parser.add_argument("--traceback", action="store_true", help="print each failure's traceback")
+    arguments = parser.parse_intermixed_args()
+    configs = plan(arguments.overrides)
+    if all(override.startswith("runs_dir=") for override in arguments.overrides):
+        folders = [config.runs_dir.expanduser() for config in configs]
+        for folder in folders:
+            require(folder.is_dir(), f"There is no folder {folder}; name one with runs_dir=")
+        statuses = [run for folder in folders for run in status.found(folder)]
+    else:
+        statuses = list(status.planned(configs))
+    for run in sorted(statuses, key=lambda run: status.STATES.index(run.state)):
+        if arguments.all or run.state != "done":
+            print(run)
+        if arguments.traceback:
+            print(run.traceback, end="")
+    print(status.tally(statuses))
