@@ -18,6 +18,9 @@ transport: *field
 navier_stokes: {<<: *field, time: 0.5, resolution: 128}
 ett: {look_back: 336, horizon: 96, stride: 1, epochs: 1, batch_size: 32, learning_rate: 0.001}
 friedman: {train: 2048, epochs: 30, batch_size: 32, learning_rate: 0.01, schedule: cosine}
+table: {epochs: 30, batch_size: 64, learning_rate: 0.005, schedule: cosine}
+series: {epochs: 5, batch_size: 64, learning_rate: 0.003, schedule: cosine}
+fields: *field
 cifar:
   train: 5000
   test: 2000

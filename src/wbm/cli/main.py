@@ -7,6 +7,9 @@ from importlib import import_module
 from wbm.errors import InputError
 
 COMMANDS = {
+    "compare": "find the loss that suits your file",
+    "fit": "fit a model to your file, and list the rows that look wrong",
+    "predict": "apply a fitted model to a file",
     "train": "train one model or a sweep, with the arguments of train.py",
     "status": "show which runs are done, running, diverged, failed or missing",
     "pull": "rebuild run records from a W&B project",

@@ -97,6 +97,7 @@ class Config(Section):
     def settings(self) -> dict[str, Any]:
         """Everything that can change the result, and nothing else."""
         settings = self.model_dump(mode="json", exclude=INCIDENTAL | {"sigma"})
+        settings["dataset"].pop("path", None)  # the fingerprint stands for a user's file
         # Each noise kind holds its own copy of sigma and of the options that it uses.
         used = ("where", "redraw", "kinds") if self.noise.kinds else ()
         settings["noise"] = {key: settings["noise"][key] for key in used}

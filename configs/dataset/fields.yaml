@@ -1,0 +1,15 @@
+# @package _global_
+preset: ${profile.fields}
+dataset:
+  name: fields
+  _target_: wbm.data.files.sources.FieldFile
+  path: ???  # NPZ or HDF5
+  input: ???  # a key, or a list of them
+  target: ???
+  group: null
+  missing: []
+  relative_loss: false
+  base_loss:
+    _target_: wbm.losses.MSELoss
+wandb:
+  mode: disabled  # your data stays here until you set wandb.mode
