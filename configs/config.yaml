@@ -28,6 +28,7 @@ epochs: ${preset.epochs}
 batch_size: ${preset.batch_size}
 learning_rate: ${preset.learning_rate}
 weight_decay: ${oc.select:preset.weight_decay,0}
+betas: ${oc.select:preset.betas,[0.9,0.999]}
 schedule: ${oc.select:preset.schedule,constant}
 average: ${oc.select:preset.average,0}
 precision: ${oc.select:preset.precision,float32}

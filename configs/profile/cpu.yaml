@@ -1,7 +1,7 @@
 # Minutes on two cores, and large enough to learn.
 name: cpu
 seeds: 3  # of an experiment that names no other count
-cno: {levels: 2, width: 16, res_blocks: 1, neck_blocks: 1, lift_channels: 16}
+cno: {levels: 2, width: 8, res_blocks: 1, neck_blocks: 1, lift_channels: 8}
 wide_resnet: {depth: 10, width: 1, stride: 2}
 
 wave: &field
@@ -9,9 +9,10 @@ wave: &field
   train: 256
   validation: 32
   test: 128
-  epochs: 20
-  batch_size: 16
-  learning_rate: 0.005
+  epochs: 10
+  batch_size: 8
+  learning_rate: 0.01
+  betas: [0.8, 0.95]  # Adam's usual memory is longer than the whole run
   weight_decay: 0.000001
   schedule: cosine
 transport: *field

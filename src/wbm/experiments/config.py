@@ -27,6 +27,7 @@ OmegaConf.register_new_resolver("epochs_for", lambda samples, size: round(sample
 
 # A class under `_target_` and its arguments, which `build.construct` checks against the class.
 Node = dict[str, Any]
+Decay = Annotated[float, Field(ge=0, lt=1)]
 
 # These say where and how a run is computed and logged, not what it computes.
 INCIDENTAL = {
@@ -80,8 +81,9 @@ class Config(Section):
     batch_size: PositiveInt
     learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat
+    betas: tuple[Decay, Decay]
     schedule: Literal["constant", "step", "cosine"]
-    average: Annotated[float, Field(ge=0, lt=1)]
+    average: Decay
     precision: Literal["float32", "bfloat16"]
     gradient_images: NonNegativeInt
 

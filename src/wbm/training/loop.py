@@ -33,6 +33,7 @@ class Recipe:
     batch_size: int
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
+    betas: tuple[float, float] = (0.9, 0.999)
     schedule: Literal["constant", "step", "cosine"] = "constant"
     average: float = 0.0  # decay of the weight average that is scored; 0 scores the last weights
     precision: Literal["float32", "bfloat16"] = "float32"
@@ -81,6 +82,7 @@ class Trainer:
                 {"params": list(model.parameters()), "weight_decay": recipe.weight_decay},
                 {"params": list(objective.parameters()), "weight_decay": 0.0, "lr": own_rate},
             ],
+            betas=recipe.betas,
             fused=True,
         )
         self.history: list[dict[str, float]] = []  # one row per finished epoch
