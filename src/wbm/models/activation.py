@@ -68,7 +68,10 @@ class AliasFreeActivation(Activation):
         return self.by_matrices(x)
 
     def by_tiles(self, x: Tensor) -> Tensor:
-        return filtered_leaky_relu(x.permute(0, 2, 3, 1), *self.strides).permute(0, 3, 1, 2)
+        activate = filtered_leaky_relu
+        if torch.compiler.is_compiling():  # tracing would unroll every tile, which takes minutes
+            activate = torch.compiler.disable(activate)
+        return activate(x.permute(0, 2, 3, 1), *self.strides).permute(0, 3, 1, 2)
 
     def by_matrices(self, x: Tensor) -> Tensor:
         """Four dense products over the whole batch: more arithmetic, but few and large kernels."""
