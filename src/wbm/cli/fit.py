@@ -53,9 +53,9 @@ def main() -> None:
         except Diverged as error:
             raise InputError(f"Training diverged: {error}. Try another --loss") from None
     model.save(options.out)
-    error, trivial, unit = validate(model, samples, train, validation)
-    print(f"Validation error {error:.4g}, against {trivial:.4g} for the median target, in {unit}.")
-    if error >= trivial:
+    ours, trivial, unit = validate(model, samples, train, validation)
+    print(f"Validation error {ours:.4g}, against {trivial:.4g} for the median target, in {unit}.")
+    if ours >= trivial:
         print("Warning: the model is no better than that trivial predictor.")
     print(f"Wrote {options.out / MODEL_FILE}")
     _list_suspects(options.out / SUSPECTS_FILE, model, samples, series)

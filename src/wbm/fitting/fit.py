@@ -136,7 +136,12 @@ def _recipe(budget: Budget, data: Split, epochs: int | None) -> Recipe:
             batches = min(batches, len(data.groups.unique()))
         epochs = min(max(round(budget.steps / batches), budget.fewest_epochs), budget.most_epochs)
     return Recipe(
-        epochs, batch_size, budget.learning_rate, budget.weight_decay, "cosine", budget.average
+        epochs,
+        batch_size,
+        learning_rate=budget.learning_rate,
+        weight_decay=budget.weight_decay,
+        schedule="cosine",
+        average=budget.average,
     )
 
 

@@ -154,7 +154,7 @@ def _step(
             "Add a row for each missing time; its other cells may be empty"
         )
     require(
-        known in (None, step) or (not dated and abs(step / known - 1) < 0.01),
+        known in (None, step) or (not dated and abs(float(step) / float(known or step) - 1) < 0.01),
         f"{sheet.path} has a time step of {step}, and the model was fitted on {known}",
     )
     return step
