@@ -3,7 +3,7 @@ defaults:
   - _self_
   - profile: cpu
   - model: cno
-  - loss: mse
+  - loss: robust_wbm
   - dataset: navier_stokes  # after model and loss, so that it can choose them
   - noise: none
   - experiment: null  # a named sweep

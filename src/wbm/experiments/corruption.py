@@ -1,15 +1,24 @@
 """Putting a run's noise on its data. The draws depend on the seed, and never on the loss."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from wbm.data.base import Dataset, Split
 from wbm.experiments.build import build_noises
 from wbm.experiments.config import Config
-from wbm.noise import Noise, random_groups
+from wbm.noise import Mispair, Noise, random_groups
 from wbm.seeding import stream
 from wbm.training.loop import Transform
+
+
+class Injected(NamedTuple):
+    """For each training target, what the noise did to it."""
+
+    mispaired: Tensor  # it belongs to another sample
+    beyond_repair: Tensor  # its values changed, or it came from outside its group
 
 
 class Corruption:
@@ -43,16 +52,37 @@ class Corruption:
 
         return change
 
+    def injected(self, clean: Split) -> Injected:
+        """What ``apply`` does to the training split. It repeats the same draws."""
+        mispaired, beyond_repair = torch.zeros(2, len(clean), dtype=torch.bool)
+        groups, values = self._groups(clean, "train"), clean.targets
+        for name, noise in self.noises.items():
+            noisy = noise(values, self._draws(name, "train"), groups)
+            if isinstance(noise, Mispair):
+                source = noise(torch.arange(len(clean)), self._draws(name, "train"), groups)
+                mispaired = source != torch.arange(len(clean))
+                beyond_repair = beyond_repair[source] | (mispaired & (noise.scope == "set"))
+            else:
+                beyond_repair = beyond_repair | (noisy != values).flatten(1).any(1)
+            values = noisy
+        return Injected(mispaired, beyond_repair)
+
     def _corrupt_targets(self, split: Split, name: str) -> Split:
         if len(split) == 0 or (name == "train" and self.config.noise.redraw):
             return split
-        groups = split.groups
-        if groups is None and any(noise.needs_groups for noise in self.noises.values()):
-            generator = stream(self.config.seed, "groups", name)
-            groups = random_groups(len(split), self.config.batch_size, generator)
+        groups = self._groups(split, name)
         return Split(split.inputs, self._corrupt(split.targets, groups, name), groups)
+
+    def _groups(self, split: Split, name: str) -> Tensor | None:
+        if split.groups is None and any(noise.needs_groups for noise in self.noises.values()):
+            generator = stream(self.config.seed, "groups", name)
+            return random_groups(len(split), self.config.batch_size, generator)
+        return split.groups
 
     def _corrupt(self, values: Tensor, groups: Tensor | None, purpose: str | int) -> Tensor:
         for name, noise in self.noises.items():
-            values = noise(values, stream(self.config.seed, "noise", name, purpose), groups)
+            values = noise(values, self._draws(name, purpose), groups)
         return values
+
+    def _draws(self, name: str, purpose: str | int) -> torch.Generator:
+        return stream(self.config.seed, "noise", name, purpose)

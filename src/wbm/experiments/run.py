@@ -9,6 +9,7 @@ from wbm.errors import InputError
 from wbm.experiments import build, records
 from wbm.experiments.config import Config
 from wbm.experiments.corruption import Corruption
+from wbm.experiments.detection import detection_scores
 from wbm.experiments.provenance import provenance
 from wbm.experiments.records import Record
 from wbm.experiments.tracking import Tracker
@@ -98,7 +99,8 @@ def _failure(error: Exception) -> Record:
 
 def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, float]:
     clean, model = training.clean, training.trainer.scored_model
-    noisy = Corruption(config).apply(clean)
+    corruption = Corruption(config)
+    noisy = corruption.apply(clean)
     prediction = predict(model, noisy.test.inputs)
     if not math.isfinite(prediction.abs().max()):
         raise Diverged("the test predictions are not finite")
@@ -107,8 +109,11 @@ def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, flo
 
         draw_prediction(folder / records.PICTURE, config, model, clean, noisy)
     last = training.trainer.history[-1]
-    validation = {name: value for name, value in last.items() if name.startswith("validation_")}
-    return _named("test", score(prediction, clean.test.targets, clean.kind == "image")) | validation
+    metrics = _named("test", score(prediction, clean.test.targets, clean.kind == "image"))
+    metrics |= {name: value for name, value in last.items() if name.startswith("validation_")}
+    if config.noise.where == "train" and not config.noise.redraw:
+        metrics |= detection_scores(training.trainer, corruption.injected(clean.train))
+    return metrics
 
 
 def _named(prefix: str, scores: dict[str, float]) -> dict[str, float]:
