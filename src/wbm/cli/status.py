@@ -4,7 +4,7 @@ import argparse
 
 from wbm.errors import require
 from wbm.experiments import status
-from wbm.experiments.plan import plan
+from wbm.experiments.plan import plan, searching
 
 
 def main() -> None:
@@ -15,8 +15,9 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("--all", action="store_true", help="list the runs that are done, too")
     parser.add_argument("--traceback", action="store_true", help="print each failure's traceback")
+    parser.add_argument("--config-dir", help="a folder of your own configs, as for training")
     arguments = parser.parse_intermixed_args()
-    configs = plan(arguments.overrides)
+    configs = plan([*arguments.overrides, *searching(arguments.config_dir)])
     if all(override.startswith("runs_dir=") for override in arguments.overrides):
         folders = [config.runs_dir.expanduser() for config in configs]
         for folder in folders:

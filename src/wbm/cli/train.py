@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import hydra
 from hydra._internal.utils import get_args_parser
@@ -12,6 +11,7 @@ from omegaconf import DictConfig
 
 from wbm.errors import InputError
 from wbm.experiments.config import parse
+from wbm.experiments.plan import searching
 from wbm.experiments.summary import summarize
 
 ASKS_FOR_SWEEP = re.compile(r"(experiment|launcher|dry_run)[=.]")
@@ -26,10 +26,8 @@ def main() -> None:
         return train_one()
     from wbm.experiments.sweep import sweep
 
-    if arguments.config_dir:
-        overrides.append(f"hydra.searchpath=['file://{Path(arguments.config_dir).absolute()}']")
     with _one_line_errors():
-        sys.exit(0 if sweep(overrides) else 1)
+        sys.exit(0 if sweep([*overrides, *searching(arguments.config_dir)]) else 1)
 
 
 @hydra.main(config_path="pkg://wbm.configs", config_name="config", version_base="1.3")

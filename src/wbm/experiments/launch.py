@@ -11,18 +11,17 @@ import submitit
 from hydra import compose
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from joblib.externals.loky.process_executor import TerminatedWorkerError
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
 from submitit.core.utils import FailedJobError, UncompletedJobError
 
 from wbm.errors import InputError, require
 from wbm.experiments.config import Config, describe
 from wbm.experiments.grids import parse_grid
 from wbm.experiments.job import ENDED, STARTED, Job, abandon, work
-from wbm.experiments.plan import composing, steers_launch
+from wbm.experiments.plan import composing, quoted, steers_launch
 from wbm.files import write_text
 
 LAUNCHES = ".sweeps"
@@ -31,13 +30,17 @@ Submit = Callable[[Sequence[Path]], None]
 
 
 class Options(BaseModel):
-    """Those keys of ``configs/launcher/`` that Hydra's launchers do not check themselves."""
+    """The ranges of the numbers in ``configs/launcher/``."""
 
     name: str
     threads: PositiveInt
     workers: PositiveInt | Literal[-1] = -1
     max_jobs: PositiveInt | None = None
-    array_width: PositiveInt | None = None
+    array_width: PositiveInt = 1
+    minutes: PositiveInt = 1
+    memory_gb: PositiveInt | None = None
+    gpus: NonNegativeInt = 0
+    requeues: NonNegativeInt = 0
 
 
 class Launcher:
@@ -79,21 +82,17 @@ class Launcher:
                 shutil.rmtree(folder)
 
     def _submitter(self, folder: Path) -> Submit:
-        overrides = [*self._overrides, f"hydra.sweep.dir={_quoted(folder)}"]
+        overrides = [*self._overrides, f"hydra.sweep.dir={quoted(folder)}"]
         composed = compose("config", overrides, return_hydra_config=True)
         context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(composed))
         launcher = Plugins.instance().instantiate_launcher(context, work, composed)
         shared = list(composed.hydra.overrides.task)
 
         def submit(jobs: Sequence[Path]) -> None:
-            for result in launcher.launch([[*shared, f"+job={_quoted(job)}"] for job in jobs], 0):
+            for result in launcher.launch([[*shared, f"+job={quoted(job)}"] for job in jobs], 0):
                 _ = result.return_value  # raises what the job raised outside its runs
 
         return submit
-
-
-def _quoted(path: Path) -> str:
-    return QuotedString(str(path), Quote.single).with_quotes()
 
 
 def _on_this_machine(submit: Submit, jobs: list[Path]) -> None:

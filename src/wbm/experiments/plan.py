@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from hydra import compose, initialize_config_module
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
@@ -66,6 +68,19 @@ def plan(overrides: Sequence[str]) -> list[Config]:
 def steers_launch(key: str) -> bool:
     """Whether a key says how a sweep is launched, and nothing about its runs."""
     return key.replace("/", ".").split(".")[0] in ("hydra", "launcher", "dry_run")
+
+
+def searching(config_dir: str | None) -> list[str]:
+    """The overrides that stand for ``--config-dir``."""
+    if config_dir is None:
+        return []
+    require(Path(config_dir).is_dir(), f"--config-dir: there is no folder {config_dir}")
+    return [f"hydra.searchpath=[{quoted(f'file://{Path(config_dir).absolute()}')}]"]
+
+
+def quoted(text: object) -> str:
+    """A path as the value of an override."""
+    return QuotedString(str(text), Quote.single).with_quotes()
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def folder_status(folder: Path) -> Status:
         return Status(folder.name, record["status"], reason, traceback, folder)
     if records.is_locked(folder):
         return Status(folder.name, "running", folder=folder)
-    reason = "will resume from its checkpoint" if (folder / records.CHECKPOINT).exists() else ""
+    reason = "will resume from its checkpoint" if any(folder.glob("checkpoint*")) else ""
     return Status(folder.name, "missing", reason, folder=folder)
 
 
