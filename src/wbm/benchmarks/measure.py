@@ -1,0 +1,101 @@
+"""Time, peak memory, and tables of them."""
+
+import multiprocessing
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+Work = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int = 2
+    cpu_time: bool = False  # count this process's CPU time, which a busy machine distorts less
+    device: str = "cpu"  # of the CNO
+    data_dir: Path = Path("data")
+    official: Path | None = None  # a checkout of the official CNO
+
+
+@dataclass(frozen=True)
+class Times:
+    """The seconds that one variant took in each round."""
+
+    rounds: list[float]
+
+    def __str__(self) -> str:
+        seconds = statistics.median(self.rounds)
+        return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+    def __truediv__(self, other: "Times") -> float:
+        """The median ratio within a round, so that a slow spell of the machine cancels."""
+        return statistics.median(a / b for a, b in zip(self.rounds, other.rounds, strict=True))
+
+
+def time_in_turn(
+    variants: Mapping[str, Work], rounds: int, settings: Settings, warm_up: bool = True
+) -> dict[str, Times]:
+    """Run every variant once per round. Each round starts one variant later than the last."""
+    clock = time.process_time if settings.cpu_time else time.perf_counter
+
+    def seconds(work: Work) -> float:
+        started = clock()
+        work()
+        if settings.device == "cuda":
+            torch.cuda.synchronize()
+        return clock() - started
+
+    if warm_up:
+        for work in variants.values():
+            seconds(work)
+    names = list(variants)
+    times = {name: Times([]) for name in names}
+    for index in range(rounds):
+        first = index % len(names)
+        for name in names[first:] + names[:first]:
+            times[name].rounds.append(seconds(variants[name]))
+    return times
+
+
+class Memory(NamedTuple):
+    """In MiB: resident memory of the whole process, or allocated memory on a GPU."""
+
+    peak: float
+    added: float  # by the work itself, beyond the interpreter, the libraries and the model
+
+
+def peak_memory(prepare: Callable[[], Work], settings: Settings) -> Memory:
+    """Do the work once in a new process. ``prepare`` must be picklable."""
+    # A child of this process would inherit its peak. A child of the fork server does not.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([])
+    with ProcessPoolExecutor(1, context) as process:
+        return process.submit(_watch_memory, prepare, settings).result()
+
+
+def _watch_memory(prepare: Callable[[], Work], settings: Settings) -> Memory:
+    def peak() -> float:
+        if settings.device == "cuda":
+            return torch.cuda.max_memory_allocated() / 2**20
+        unit = 1 if sys.platform == "darwin" else 2**10
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
+
+    torch.set_num_threads(settings.threads)
+    work = prepare()
+    before = peak()
+    work()
+    return Memory(peak(), peak() - before)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Markdown, with names on the left and figures on the right."""
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
