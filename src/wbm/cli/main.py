@@ -13,6 +13,7 @@ COMMANDS = {
     "train": "train one model or a sweep, with the arguments of train.py",
     "status": "show which runs are done, running, diverged, failed or missing",
     "pull": "rebuild run records from a W&B project",
+    "report": "make tables and figures from run records",
     "propositions": "check the propositions of the papers numerically",
 }
 
