@@ -86,11 +86,11 @@ def test_creates_less_aliasing_than_a_plain_leaky_relu():
     assert alias(AliasFreeActivation(1, 32, 32)(wave)) < alias(plain) / 2
 
 
-def test_keeps_one_byte_per_fine_entry_for_the_backward_pass():
+def test_a_large_grid_keeps_one_byte_per_fine_entry_for_the_backward_pass():
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.nbytes), lambda _: None):
-        AliasFreeActivation(4, 16, 16)(noise(3, 4, 16, 16))
-    assert sum(saved) == 3 * 4 * 42 * 42
+        AliasFreeActivation(4, 64, 64)(noise(3, 4, 64, 64))
+    assert sum(saved) == 3 * 4 * 138 * 138
 
 
 def test_a_nan_reaches_the_output_of_its_own_sample_only():

@@ -8,6 +8,10 @@ from wbm.errors import require
 from wbm.models.filters import filter_matrix
 from wbm.models.tiled import GAIN, SLOPE, filtered_leaky_relu
 
+# On a CPU, a fine grid up to this size and with up to this many entries in the batch is filtered by
+# dense matrices: their zeros cost less than setting up convolutions, and it is cheap to keep.
+DENSE_SIZE, DENSE_ENTRIES = 74, 5 * 2**18
+
 
 class Activation(nn.Module):
     """A learned bias per channel, then a nonlinearity that keeps, halves or doubles the size."""
@@ -63,9 +67,13 @@ class AliasFreeActivation(Activation):
         self.register_buffer("down", down.float(), persistent=False)
 
     def nonlinearity(self, x: Tensor) -> Tensor:
-        if x.is_cpu and x.dtype != torch.float64 and len(x) > 0:
-            return self.by_tiles(x)
-        return self.by_matrices(x)
+        fine = len(self.up)
+        small = fine <= DENSE_SIZE and len(x) * self.channels * fine**2 <= DENSE_ENTRIES
+        if not x.is_cpu or x.dtype == torch.float64 or len(x) == 0:
+            return self.by_matrices(x)
+        if small and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+            return self.by_matrices(x).contiguous(memory_format=torch.channels_last)
+        return self.by_tiles(x)
 
     def by_tiles(self, x: Tensor) -> Tensor:
         activate = filtered_leaky_relu
@@ -75,8 +83,11 @@ class AliasFreeActivation(Activation):
 
     def by_matrices(self, x: Tensor) -> Tensor:
         """Four dense products over the whole batch: more arithmetic, but few and large kernels."""
-        fine = F.leaky_relu_((self.up @ x) @ self.up.T, SLOPE)
-        return self.down @ (fine @ self.down.T)
+        # With the two axes of the grid outermost, each product is a plain one, not a batched one.
+        rows = x.permute(2, 0, 1, 3).contiguous() @ self.up.T
+        fine = F.leaky_relu_(self.up @ rows.flatten(1), SLOPE)
+        rows = (self.down @ fine).view(self.out_size, *rows.shape[1:])
+        return (rows @ self.down.T).permute(1, 2, 0, 3)
 
 
 class PlainActivation(Activation):
