@@ -112,9 +112,9 @@ class RobustWBMLoss(nn.Module):
             price = cost
         owner = assign(price)
         if learn:
-            self._learn(
-                cost, typical.lerp(_typical(distances.gather(1, owner[:, None])), 1 - SCALE_DECAY)
-            )
+            # Half of a small batch can be spikes, and its median is then one of them.
+            seen = _typical(distances.gather(1, owner[:, None])).minimum(2 * typical)
+            self._learn(cost, typical.lerp(seen, 1 - SCALE_DECAY))
         return owner, typical
 
     def _learn(self, cost: Tensor, typical: Tensor) -> None:
