@@ -1,5 +1,5 @@
 name: robust_wbm
 _target_: wbm.losses.RobustWBMLoss
-cutoff: 3.0  # in typical distances; a target farther from its prediction is discounted
+cutoff: 3.0  # in typical distances; a target farther from a prediction is outlying
 anchored: true  # false, for the ablation: match freely, as WBM does
 squared: false  # true, for the ablation: WBM's squared cost

@@ -1,5 +1,4 @@
 import copy
-import math
 
 import numpy as np
 import pytest
@@ -34,10 +33,10 @@ def test_is_l1_on_clean_pairs():
     torch.testing.assert_close(loss(prediction, target), (prediction - target).abs().mean())
 
 
-def test_a_far_target_costs_the_logarithm_of_its_distance():
-    target = torch.tensor([1.0, -1.0, 1.0, 300.0])  # the median distance is 1, so the limit is 3
-    expected = (3 + 3 * (1 + math.log(100))) / 4
-    assert RobustWBMLoss()(torch.zeros(4), target).item() == pytest.approx(expected)
+def test_is_l1_on_the_right_pairs_when_they_are_mixed_up():
+    prediction, target, owner = next(batches(1, 0.5, seed=1))
+    expected = (prediction[owner] - target).abs().mean()
+    torch.testing.assert_close(trained(0.5)(prediction, target), expected)
 
 
 def test_the_gradient_matches_finite_differences():
@@ -59,13 +58,13 @@ def test_learns_the_share_and_finds_the_owners(share):
         assert diagnosis.repaired.sum() == share * 16 and not diagnosis.outlying.any()
 
 
-def test_reports_a_spike_and_is_hardly_pulled_by_it():
+def test_reports_a_spike_and_is_pulled_no_harder_by_it():
     loss = trained(0)
     prediction, target, _ = next(batches(1, seed=1))
     target[3, 0] += 1e7
     assert loss.diagnose(prediction, target).outlying.nonzero().tolist() == [[3]]
     (gradient,) = torch.autograd.grad(loss(prediction.requires_grad_(), target), prediction)
-    assert gradient[3].abs().max() < 1e-5 * gradient[4].abs().max()
+    assert gradient[3].abs().max() == gradient[4].abs().max()
 
 
 def test_scaling_the_targets_changes_no_matching():
@@ -74,7 +73,7 @@ def test_scaling_the_targets_changes_no_matching():
         prediction = prediction + prediction.roll(1, 1)  # poor, so that some choices are close
         pair = 1000 * prediction, 1000 * target
         assert plain.diagnose(prediction, target).owner.equal(scaled.diagnose(*pair).owner)
-        assert scaled(*pair).item() == pytest.approx(1000 * plain(prediction, target), rel=1e-4)
+        torch.testing.assert_close(scaled(*pair) / 1000, plain(prediction, target))
     assert plain.mispaired_share > 0
 
 

@@ -29,11 +29,10 @@ class Diagnosis(NamedTuple):
 
 
 class RobustWBMLoss(nn.Module):
-    """An L1 loss that discounts outlying targets, and re-pairs those that were mixed up.
+    """An L1 loss that first re-pairs the targets that were mixed up.
 
-    Takes tensors of any shape ``(batch, ...)``. With ``d`` the mean absolute difference between a
-    target and the prediction it is matched to, and ``t`` the cutoff times the typical ``d``, a
-    target costs ``d`` up to ``t``, and ``t (1 + log(d / t))`` beyond.
+    Takes tensors of any shape ``(batch, ...)``, and returns the mean absolute difference between
+    each target and the prediction it is matched to. So a spike pulls no harder than any entry.
 
     A target leaves its own sample only where the fit gained outweighs the prior odds against it.
     The odds come from the share of mis-paired targets, which the loss estimates in training mode
@@ -41,7 +40,8 @@ class RobustWBMLoss(nn.Module):
     re-paired. Use one instance for one training. ``docs/robust-wbm.md`` has the derivation.
 
     Args:
-        cutoff: In typical distances. Targets farther from their prediction are discounted.
+        cutoff: In typical distances. A target farther than this from a prediction is outlying, and
+            says little about whose it is.
         anchored: False, for the ablation, matches freely, as WBM does.
         squared: True, for the ablation, charges WBM's squared error.
 
@@ -70,18 +70,15 @@ class RobustWBMLoss(nn.Module):
 
     def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
         points, targets = as_points(prediction, target)
-        owner, typical = self._match(points, targets, learn=self.training)
+        owner, _ = self._match(points, targets, learn=self.training)
         residuals = points.index_select(0, owner) - targets
-        if self.squared:
-            return residuals.square().mean()
-        distance = residuals.abs().mean(1, dtype=torch.promote_types(targets.dtype, torch.float32))
-        limit = self.cutoff * typical
-        excess = distance.clamp(min=limit).log() - limit.log()
-        return (distance.clamp(max=limit) + limit * excess).mean()
+        # Discounting far targets more than L1 does would give up on rare ones that are right.
+        errors = residuals.square() if self.squared else residuals.abs()
+        return errors.mean(dtype=torch.promote_types(errors.dtype, torch.float32))
 
     @torch.no_grad()
     def diagnose(self, prediction: Tensor, target: Tensor) -> Diagnosis:
-        """Which targets of this batch the loss would re-pair or discount. Changes no state."""
+        """Which targets of this batch the loss would re-pair or finds outlying. Keeps its state."""
         points, targets = as_points(prediction, target)
         owner, typical = self._match(points, targets, learn=False)
         distance = (points[owner] - targets).abs().mean(1) / typical
