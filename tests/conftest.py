@@ -1,8 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 import torch
+
+from wbm.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,3 +24,20 @@ def external():
         return folder / name
 
     return find
+
+
+@pytest.fixture
+def wbm(monkeypatch, capfd):
+    """Run the ``wbm`` command in this process. Returns its exit code and all that it printed."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["wbm", *map(str, arguments)])
+        code = 0
+        try:
+            main()
+        except SystemExit as end:
+            code = end.code
+        printed = "".join(capfd.readouterr())
+        return (1, printed + code) if isinstance(code, str) else (code, printed)
+
+    return call

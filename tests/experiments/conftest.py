@@ -1,12 +1,9 @@
 import multiprocessing
 import os
-import sys
 import time
 from pathlib import Path
 
 import pytest
-
-from wbm.cli.main import main
 
 
 @pytest.fixture
@@ -31,23 +28,6 @@ def troubled(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
     monkeypatch.setenv("TROUBLE", str(tmp_path))
     return [*tiny, "loss._target_=troubled.Troubled"]
-
-
-@pytest.fixture
-def wbm(monkeypatch, capfd):
-    """Run the ``wbm`` command in this process. Returns its exit code and all that it printed."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["wbm", *map(str, arguments)])
-        code = 0
-        try:
-            main()
-        except SystemExit as end:
-            code = end.code
-        printed = "".join(capfd.readouterr())
-        return (1, printed + code) if isinstance(code, str) else (code, printed)
-
-    return call
 
 
 @pytest.fixture

@@ -41,8 +41,8 @@ class Tracker:
                 mode = choose_mode(self.config.wandb.mode)
                 self._enabled = mode != "disabled"
                 if mode == "online" and not Tracker.outage:
-                    self._live = self._start("online")
-                    self._next_epoch = max(1, self._live.starting_step)
+                    self._live = self._connect()
+                    self._next_epoch = max(1, self._live.step)
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
@@ -85,6 +85,15 @@ class Tracker:
         except Exception as error:
             log.warning("W&B failed, so runs are logged offline: %s", error)
             Tracker.outage, self._live = True, None
+
+    def _connect(self) -> Any:
+        import wandb
+
+        try:
+            return self._start("online")
+        except wandb.Error:
+            wandb.teardown()  # its service would keep the id, which the offline run needs
+            raise
 
     def _start(self, mode: Literal["online", "offline"]) -> Any:
         import wandb

@@ -35,6 +35,8 @@ class Server(ThreadingHTTPServer):
     def Viewer(self, _):
         return {"viewer": {"id": "1", "entity": "lab", "username": "lab", "flags": "{}"}}
 
+    GetDefaultEntity = Viewer
+
     def UpsertBucket(self, given):
         name = given.get("name") or given["id"]
         run = self.runs.setdefault(name, {"history": [], "summary": {}})
@@ -42,6 +44,16 @@ class Server(ThreadingHTTPServer):
         project = {"id": "1", "name": run["project"], "entity": {"id": "1", "name": "lab"}}
         bucket = {"id": name, "name": name, "displayName": run["displayName"], "project": project}
         return {"upsertBucket": {"bucket": bucket | {"historyLineCount": len(run["history"])}}}
+
+    def ServerFeaturesQuery(self, _):
+        return {"serverInfo": {"features": []}}
+
+    def OrganizationCoreWeaveOrganizationID(self, _):
+        return {"entity": {"organization": None}}
+
+    def CreateRunFiles(self, given):
+        files = [{"name": name, "uploadUrl": f"{self.url}/upload"} for name in given["files"]]
+        return {"createRunFiles": {"runID": given["run"], "uploadHeaders": [], "files": files}}
 
     def RunResumeStatus(self, given):
         if not (run := self.runs.get(given["name"])):
@@ -82,6 +94,16 @@ class Server(ThreadingHTTPServer):
         steps = [row["_step"] for row in self.runs[given["name"]]["history"]]
         return {"project": {"run": {"historyKeys": {"lastStep": max(steps, default=-1)}}}}
 
+    def RunParquetHistory(self, given):
+        """As for a run that has not been exported yet: all of its history is live."""
+        steps = [{"_step": row["_step"]} for row in self.runs[given["runName"]]["history"]]
+        return {"project": {"run": {"parquetHistory": {"parquetUrls": [], "liveData": steps}}}}
+
+    def HistoryPage(self, given):
+        rows = self.runs[given["run"]]["history"]
+        rows = [row for row in rows if given["minStep"] <= row["_step"] < given["maxStep"]]
+        return {"project": {"run": {"history": [json.dumps(spelled(row)) for row in rows]}}}
+
 
 def spelled(row):
     """NaN and infinity come back from W&B as text."""
@@ -109,6 +131,11 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
+
+    def do_PUT(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.send_response(200)
+        self.end_headers()
 
     def log_message(self, *_):
         pass
