@@ -103,5 +103,5 @@ def _checksum(description: str, tensors: dict[str, Tensor]) -> str:
     digest = hashlib.sha256(description.encode())
     for name, value in sorted(tensors.items()):
         digest.update(f"{name}{list(value.shape)}".encode())
-        digest.update(value.reshape(-1).view(torch.uint8).numpy().tobytes())
+        digest.update(value.numpy().tobytes())
     return digest.hexdigest()

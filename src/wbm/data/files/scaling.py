@@ -9,6 +9,7 @@ from wbm.data.files.samples import FieldLayout, Samples, SeriesLayout
 
 LARGEST = 1e6  # in scales; keeps a spike's square within float32
 NORMAL_RANGE = 2.563  # from the 10% to the 90% quantile of a standard normal
+WIDEST = 20  # in median offsets; binds where over a tenth of the values are spikes on one side
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def _locate(values: np.ndarray) -> tuple[float, float]:
     if not len(values):
         return 0.0, 1.0
     low, centre, high = np.quantile(values, [0.1, 0.5, 0.9])
-    return centre, (high - low) / NORMAL_RANGE or _typical(np.abs(values - centre))
+    typical = _typical(np.abs(values - centre))
+    return centre, min((high - low) / NORMAL_RANGE, WIDEST * typical) or typical
 
 
 def _typical(offsets: np.ndarray) -> float:

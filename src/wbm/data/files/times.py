@@ -73,6 +73,7 @@ def read_axis(
 
 def _parse(sheet: Sheet, text: pd.Series, usual: Order | None) -> tuple[pd.Index, Order | None]:
     written = text.str.replace(r"([ T]\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", regex=True)
+    written = written.mask(written.str.fullmatch(COMPACT), written.str.ljust(14, "0"))
     undated = written.str.fullmatch(CLOCK)
     require(
         not undated.any(),
