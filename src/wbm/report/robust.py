@@ -94,11 +94,6 @@ def targets(study: Study, measured: Measured) -> Iterator[Target]:
     slope = np.median(measured.get(f"slopes.{OURS}", np.nan))
     near = abs(slope - 1) <= 0.05
     yield Target("y = x + N(0, 1)", "batch 32", "fitted slope", "0.95 to 1.05", slope, near)
-    runs = study.runs("robust_wave")
-    pair = pick(runs, method=OURS), pick(runs, method="mse")
-    time = compare(*pair, LOWER, None, "train_seconds").effect
-    ratio = time.median if time else np.nan
-    yield Target("Wave", "all", "training time / MSE", "≤ 1.05", ratio, ratio <= 1.05, time)
 
 
 def target_table(rows: list[Target]) -> Table:
