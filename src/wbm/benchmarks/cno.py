@@ -132,7 +132,7 @@ def compiled(settings: Settings) -> str:
     started = time.perf_counter()
     work()
     first = f"{time.perf_counter() - started:.0f} s"
-    variants = {"eager": _prepare(OURS, SMALL, settings), "compiled": work}
+    variants: dict[str, Work] = {"eager": _prepare(OURS, SMALL, settings), "compiled": work}
     times = time_in_turn(variants, SMALL.rounds, settings)
     row = (SMALL.name, *times.values(), f"{times['eager'] / times['compiled']:.2f}", first)
     return table(("Alias-free CNO", "Eager", "Compiled", "Speed-up", "First call"), [row])

@@ -19,6 +19,7 @@ SECTIONS: dict[str, Callable[[Settings], str]] = {
     "loss": losses.alone,
     "step": losses.in_a_step,
     "startup": startup.answers,
+    "sweeps": startup.large_sweeps,
     "tsmixer": forecasting.epoch,  # last of the defaults, because its download may fail
     "compile": cno.compiled,
 }

@@ -19,7 +19,7 @@ def build_monitor(config: Config, data: Dataset) -> Monitor:
     spacing = math.ceil(config.epochs / GRADIENT_SNAPSHOTS)
 
     def monitor(model: nn.Module, epoch: int) -> dict[str, float]:
-        row = {}
+        row: dict[str, float] = {}
         if len(data.validation):
             prediction = predict(model, data.validation.inputs)
             scores = score(prediction, data.validation.targets, data.kind == "image")

@@ -64,7 +64,8 @@ def two_by_two(study: Study) -> Table:
     rows.append(["WBM / MSE", *map(ratio, cells[1], cells[0]), ""])
     caption = (
         f"Matching against relative scaling. {plots.situation(on)}. {plots.measure(on)}; the "
-        f"trivial predictor has {number(on.trivial.median())}. {plots.small_print(pd.concat([off, on]))}"
+        f"trivial predictor has {number(on.trivial.median())}. "
+        f"{plots.small_print(pd.concat([off, on]))}"
     )
     return Table("two_by_two", caption, ["", "Not scaled", "Scaled", "Scaled / not scaled"], rows)
 

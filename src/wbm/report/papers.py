@@ -142,8 +142,8 @@ def _own_method(page: Page, study: Study, measured: Measured) -> None:
     outcomes = ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("met", "missed", "not run"))
     page.add(
         "## Robust WBM",
-        "**This is this project's own method.** It is in neither paper, and nothing in this section "
-        f"counts toward the verdicts. Of its {len(targets)} targets: {outcomes}.",
+        "**This is this project's own method.** It is in neither paper, and nothing in this "
+        f"section counts toward the verdicts. Of its {len(targets)} targets: {outcomes}.",
     )
     page.show(["robust_wbm"])
     page.add(robust.target_table(targets), robust.losing(study), robust.errors(study))

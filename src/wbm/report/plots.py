@@ -34,7 +34,7 @@ def finish(figure: Figure, heading: str, footnote: str, legend: bool = True) -> 
     """Add the title, one legend for all panels, and the small print."""
     characters = figure.get_figwidth() * 13
     figure.suptitle(textwrap.fill(heading, int(characters)), fontsize=10)
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))

@@ -39,7 +39,8 @@ def matching() -> Figure:
 def _band(axes: Axes, x: np.ndarray, values: np.ndarray, label: str, **style: Any) -> None:
     estimates = [median_interval(seeds) for seeds in values.T]
     median, low, high = np.transpose([(e.median, e.low, e.high) for e in estimates])
-    (line,) = axes.plot(x[0], median, label=label, **{"marker": "o"} | style)
+    style.setdefault("marker", "o")
+    (line,) = axes.plot(x[0], median, label=label, **style)
     axes.fill_between(x[0], low, high, color=line.get_color(), alpha=0.18, lw=0)
     axes.grid(True, axis="y")
 

@@ -71,7 +71,7 @@ def _goals(dataset: str, run: pd.Series) -> list[tuple[list[str], float]]:
 def _against(dataset: str, name: str, cell: pd.DataFrame, rivals: list[str], most: float) -> Target:
     errors = np.array([_median(cell, rival) for rival in rivals])
     best = rivals[errors.argmin()]
-    ratio = _median(cell, OURS) / errors.min()
+    ratio = float(_median(cell, OURS) / errors.min())
     finding = compare(pick(cell, method=OURS), pick(cell, method=best), LOWER, None)
     rival = title(best) if len(rivals) == 1 else "the best other"
     rival += f" ({title(best)})" * (len(rivals) > 1 and not np.isnan(ratio))
@@ -98,9 +98,9 @@ def targets(study: Study, measured: Measured) -> Iterator[Target]:
 
 def target_table(rows: list[Target]) -> Table:
     caption = (
-        "Robust WBM against its targets. A target for the error is on the ratio of the medians over "
-        "seeds, and the best other loss is the best on the test set. The paired ratio shows how "
-        "firm that is."
+        "Robust WBM against its targets. A target for the error is on the ratio of the medians "
+        "over seeds, and the best other loss is the best on the test set. The paired ratio shows "
+        "how firm that is."
     )
     header = ["Data", "Condition", "Measure", "Measured", "Target", "Outcome", "Paired ratio"]
     lines = [

@@ -58,7 +58,8 @@ def _conditions(runs: pd.DataFrame) -> list[pd.DataFrame]:
 
 def table(runs: pd.DataFrame) -> Table:
     """Each method in each condition, with its paired ratio to the first method there."""
-    settings, names = _settings(runs), {}
+    settings = _settings(runs)
+    names: dict[str, str] = {}
     for _, label, ones in plots.series(runs):
         names |= dict.fromkeys(ones.key, label)
     rows = []

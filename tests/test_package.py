@@ -1,0 +1,63 @@
+"""What importing costs, and whether the package works away from its checkout."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).parent.parent
+
+
+def call(*command, cwd=None):
+    finished = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished.stdout
+
+
+@pytest.mark.parametrize(
+    ("module", "spared"),
+    [
+        ("wbm.losses", {"hydra", "wandb", "pandas", "matplotlib", "sklearn"}),
+        ("wbm.cli.train", {"torch", "wandb", "pandas", "matplotlib"}),
+    ],
+)
+def test_an_import_loads_no_more_than_it_needs(module, spared):
+    loaded = call(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").split()
+    assert module in loaded and not spared.intersection(loaded)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_package_trains(origin, tmp_path):
+    source = f"git+file://{ROOT}"
+    if origin == "wheel":
+        call(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+        (source,) = tmp_path.glob("*.whl")
+    home = tmp_path / "environment"
+    venv.create(home)
+    (packages,) = home.glob("lib/*/site-packages")
+    # The dependencies are borrowed. A folder named like this does not run its own .pth files, so
+    # the editable install stays out of sight.
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    pip = [sys.executable, "-m", "pip", "--python", home / "bin/python"]
+    call(*pip, "install", "--no-deps", "--ignore-installed", source, cwd=tmp_path)
+    place = call(home / "bin/python", "-c", "import wbm; print(wbm.__file__)", cwd=tmp_path)
+    assert place.startswith(str(packages))
+    call(home / "bin/wbm", "train", "profile=smoke", "dataset=wave", "noise=cauchy", cwd=tmp_path)
+    (result,) = tmp_path.glob("runs/*/result.json")
+    assert json.loads(result.read_text())["status"] == "done"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["matching", "results"])
+def test_a_notebook_runs_and_draws(name):
+    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": ROOT / "notebooks"}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
