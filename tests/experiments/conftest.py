@@ -27,7 +27,7 @@ def troubled(tiny, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(folder)
     monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
     monkeypatch.setenv("TROUBLE", str(tmp_path))
-    return [*tiny, "loss._target_=troubled.Troubled"]
+    return [*tiny, "loss=mse", "loss._target_=troubled.Troubled"]
 
 
 @pytest.fixture

@@ -67,10 +67,22 @@ def configure(tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("pairs"), np.random.default_rng(0)
     write_ett(folder, random)
     write_cifar(folder, random)
+    fields = random.normal(size=(64, 1, 1)) * np.hanning(8) + np.hanning(8)[:, None]
+    np.savez(folder / "fields.npz", before=fields, after=fields.transpose(0, 2, 1))
+    cycle = pd.DataFrame({"hour": np.arange(400), "y": np.sin(np.arange(400) / 3)})
+    cycle.assign(x=2 * cycle.y).to_csv(folder / "cycle.csv", index=False)
+    table = [f"path={folder}/cycle.csv", "target=y"]
+    files = {
+        "dataset=etth1": ["verify=false"],
+        "dataset=etth2": ["verify=false"],
+        "dataset=table": [*table, "drop=hour"],
+        "dataset=series": [*table, "time=hour", "horizon=4"],
+        "dataset=fields": [f"path={folder}/fields.npz", "input=before", "target=after"],
+    }
 
     def configure(settings):
         places = [f"data_dir={folder}", f"cache_dir={folder}/cache", f"runs_dir={folder}/runs"]
-        own_file = ["dataset.verify=false"] if "dataset=ett" in settings else []
+        own_file = [f"dataset.{key}" for word in settings.split() for key in files.get(word, [])]
         return load(["profile=smoke", *places, *own_file, *settings.split()])
 
     return configure

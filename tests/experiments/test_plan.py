@@ -11,12 +11,12 @@ FILES = {
         sigmas: [0.1, 0.5]
         grids:
           - dataset=wave loss=mse,cvar loss.alpha=0.2,0.4
-          - dataset=wave noise=[cauchy, mispair] sigma=${sigmas}
+          - dataset=wave loss=mse noise=[cauchy, mispair] sigma=${sigmas}
         profiles:
           cpu: {seeds: 2}
           smoke: {sigmas: [1]}
     """,
-    "second": "grids: ['dataset=wave,friedman seed=1,0']",
+    "second": "grids: ['dataset=wave,friedman loss=mse seed=1,0']",
     "typo": "grids: ['loss=mse,cvar loss.alhpa=0.2']",
     "gridless": "description: nothing",
     "undefined": "grids: ['sigma=${sigmas}']",

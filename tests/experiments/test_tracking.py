@@ -56,13 +56,13 @@ def test_without_a_login_the_offline_file_holds_the_record(server, tiny, monkeyp
 
 def test_each_run_is_one_run_in_its_group_with_its_true_state(server, troubled):
     for trouble in ("none", "diverge", "raise"):
-        run(load([*troubled, "loss=mse", f"+loss.trouble={trouble}", *ONLINE]))
+        run(load([*troubled, f"+loss.trouble={trouble}", *ONLINE]))
     ends = [(r["summary"]["status"], r["exitcode"], r["groupName"]) for r in server.runs.values()]
     assert ends == [("done", 0, "trial"), ("diverged", 1, "trial"), ("failed", 1, "trial")]
 
 
 def test_a_second_attempt_continues_the_first_ones_run(server, troubled, monkeypatch):
-    config = load([*troubled, "loss=mse", "+loss.trouble=raise", "checkpoint_seconds=0", *ONLINE])
+    config = load([*troubled, "+loss.trouble=raise", "checkpoint_seconds=0", *ONLINE])
     assert run(config)["status"] == "failed"
     monkeypatch.delenv("TROUBLE")
     assert run(config)["status"] == "done"
