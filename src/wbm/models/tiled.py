@@ -15,7 +15,7 @@ from wbm.models.filters import downsample, fine_size, upsample
 
 SLOPE = 0.2
 GAIN = math.sqrt(2)
-TILE = 3 * 2**18  # entries of the fine grid; smaller tiles lose more to the cost of each call
+TILE = 3 * 2**19  # entries of the fine grid; smaller tiles lose more to the cost of each call
 
 
 def filtered_leaky_relu(x: Tensor, up: int, down: int) -> Tensor:
