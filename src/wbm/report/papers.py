@@ -1,9 +1,11 @@
 """The whole reproduction: figures, tables, ``claims.json`` and ``REPORT.md``."""
 
 import json
+import os
 from collections import Counter
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import matplotlib
@@ -40,10 +42,14 @@ TIMING = (
 def report_papers(folder: Path, out: Path, profile: str | None = None) -> str:
     """Write the report, and return what to print."""
     study, measured = Study(folder, profile), load_measured(folder / "propositions.json")
-    trained = [claim for group in claims.GROUPS for claim in group(study)]
-    proved = list(proposition_claims(measured))
-    with matplotlib.rc_context(style.RC):
-        drawn = _save_figures(_figures(study, measured), out / "figures")
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        study.plan_all(pool)
+        groups = [partial(group, study) for group in (*paper_figures.GROUPS, robust.figures)]
+        groups.append(partial(proposition_figures, measured))
+        drawing = [pool.submit(_save_figures, group, out / "figures") for group in groups]
+        trained = [claim for group in claims.GROUPS for claim in group(study)]
+        proved = list(proposition_claims(measured))
+        drawn = {name for job in drawing for name in job.result()}
     page = Page(out, drawn)
     warnings = [line for choice in choices(study).values() for line in choice.mismatches]
     page.add("# Results", "`make figures` writes this file from the run records. Do not edit it.")
@@ -69,21 +75,16 @@ def tally(judged: list[Claim]) -> str:
     )
 
 
-def _figures(study: Study, measured: Measured) -> Figures:
-    yield from chain.from_iterable(group(study) for group in paper_figures.GROUPS)
-    yield from proposition_figures(measured)
-    yield "robust_wbm", robust.overview(study)
-
-
-def _save_figures(figures: Figures, folder: Path) -> set[str]:
+def _save_figures(group: Callable[[], Figures], folder: Path) -> set[str]:
     drawn = set()
-    for name, figure in figures:
-        if figure:
-            style.save(figure, folder / name)
-            drawn.add(name)
-        else:  # one from earlier records must not pass for a result of these
-            (folder / f"{name}.png").unlink(missing_ok=True)
-            (folder / f"{name}.pdf").unlink(missing_ok=True)
+    with matplotlib.rc_context(style.RC):
+        for name, figure in group():
+            if figure:
+                style.save(figure, folder / name)
+                drawn.add(name)
+            else:  # one from earlier records must not pass for a result of these
+                (folder / f"{name}.png").unlink(missing_ok=True)
+                (folder / f"{name}.pdf").unlink(missing_ok=True)
     return drawn
 
 

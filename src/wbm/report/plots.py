@@ -40,7 +40,10 @@ def finish(figure: Figure, heading: str, footnote: str, legend: bool = True) -> 
         entries |= dict(zip(labels, handles, strict=True))
     if legend and entries:
         figure.legend(entries.values(), entries, loc="outside right center")
-    figure.supxlabel(textwrap.fill(footnote, int(characters * 1.4)), fontsize=7, color="#555555")
+    lines = textwrap.wrap(footnote, int(characters * 1.4))
+    figure.text(0.5, 0.01, "\n".join(lines), ha="center", va="bottom", size=7, color="#555555")
+    room = (0.05 + 0.12 * len(lines)) / figure.get_figheight()
+    figure.set_layout_engine("constrained", rect=(0, room, 1, 1 - room))
     return figure
 
 

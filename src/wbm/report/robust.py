@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from wbm.report import plots
 from wbm.report.findings import compare, learned
+from wbm.report.paper_figures import Figures
 from wbm.report.proposition_claims import Measured
 from wbm.report.runs import column, omit, pick
 from wbm.report.statistics import Estimate, median_interval
@@ -169,7 +170,7 @@ def detection(study: Study) -> Table:
         texts = [
             ABSENT
             if values.isna().all() or cell.error.isna().any()
-            else f"{values.median():.2f}" + f" ({values.count()} seeds)" * values.isna().any()
+            else f"{values.median():.2f}" + f" ({values.count()} seeds)" * values.hasnans
             for values in scores
         ]
         rows.append([title(dataset), name, *texts])
@@ -195,6 +196,10 @@ def slopes(measured: Measured) -> Table:
     return Table(
         "robust_slopes", caption, ["Loss", "Absolute slope", "Seeds with the wrong sign"], rows
     )
+
+
+def figures(study: Study) -> Figures:
+    yield "robust_wbm", overview(study)
 
 
 def overview(study: Study) -> Figure | None:

@@ -1,12 +1,17 @@
 """The planned runs of the experiments, each beside its record if it has one."""
 
+from concurrent.futures import Executor
 from functools import cache
+from importlib.resources import files
+from itertools import repeat
 from pathlib import Path
 
 import pandas as pd
 
 from wbm.experiments.plan import plan
 from wbm.report.runs import OUTCOMES, as_frame, load_runs, row
+
+TUTORIALS = {"example", "first_result"}
 
 
 class Study:
@@ -16,6 +21,13 @@ class Study:
         self.found = load_runs(folder, profile)
         self.profile = profile or next(iter(self.found.profile), "cpu")
         self.experiments: dict[str, pd.DataFrame] = {}  # those that have been asked for
+
+    def plan_all(self, pool: Executor) -> None:
+        """Ask for every experiment of the study at once. Composing their configs is slow."""
+        listed = (files("wbm.configs") / "experiment").iterdir()
+        names = sorted({file.name.removesuffix(".yaml") for file in listed} - TUTORIALS)
+        plans = pool.map(_planned, names, repeat(self.profile))
+        self.experiments = dict(zip(names, map(self._match, plans), strict=True))
 
     def runs(self, *experiments: str) -> pd.DataFrame:
         """The frame of `wbm.report.runs`. A run without a record has the status ``missing``."""
