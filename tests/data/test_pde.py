@@ -189,3 +189,12 @@ def test_a_cut_off_or_missing_published_file_is_named(published, folders):
     path.unlink()
     with pytest.raises(InputError, match=rf"{path.name} is missing.*zenodo"):
         source.fingerprint(folders)
+
+
+def test_a_flow_that_outruns_the_usual_step_is_solved_with_a_shorter_one():
+    (pair,) = NavierStokes().generate(range(173, 174))
+    flow = Flow(128, lambda k: spectral_viscosity(k, 128))
+    start = shear_layer(173, 128).float()[None]
+    assert not flow.advance(start, 1, 192).isfinite().all()
+    finer = truncate(flow.advance(start, 1, 512)[0, 0], 64)
+    assert (pair[1] - finer).abs().mean() < 1e-4 * finer.abs().mean()

@@ -14,6 +14,7 @@ from wbm.errors import require
 from wbm.seeding import stream
 
 STEPS_PER_CELL = 1.5  # time steps while a unit speed crosses one cell
+STABLE_SPEED = 2.5  # the |u| + |v| up to which such steps are stable
 
 
 def shear_layer(number: int, n: int) -> Tensor:
@@ -82,7 +83,11 @@ class NavierStokes(Benchmark):
         n = self.resolution
         flow = Flow(n, lambda k: spectral_viscosity(k, n))
         start = torch.stack([shear_layer(number, n) for number in numbers]).float()
-        end = flow.advance(start, self.time, math.ceil(STEPS_PER_CELL * n * self.time))
+        steps = math.ceil(STEPS_PER_CELL * n * self.time)
+        end = flow.advance(start, self.time, steps)
+        fast = ~(end.abs().sum(1) <= STABLE_SPEED).flatten(1).all(1)  # or not finite
+        if fast.any():
+            end[fast] = flow.advance(start[fast], self.time, 2 * steps)
         require(bool(end.isfinite().all()), f"The solver is unstable for {self.recipe}")
         pairs = torch.stack([flow.project(start)[:, 0], end[:, 0]], dim=1)
         return truncate(pairs, min(n, published.SIZE))
