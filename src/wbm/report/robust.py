@@ -93,7 +93,7 @@ def targets(study: Study, measured: Measured) -> Iterator[Target]:
         measure = f"worst of {len(cell)} seeds / trivial predictor"
         yield Target(title(dataset), name, measure, "≤ 1", worst, worst <= 1)
     slope = np.median(measured.get(f"slopes.{OURS}", np.nan))
-    near = abs(slope - 1) <= 0.05
+    near = bool(abs(slope - 1) <= 0.05)
     yield Target("y = x + N(0, 1)", "batch 32", "fitted slope", "0.95 to 1.05", slope, near)
 
 
