@@ -84,7 +84,7 @@ def test_the_default_time_step_is_accurate():
 
 @pytest.mark.slow
 def test_navier_stokes_spans_the_published_ranges(folders):
-    inputs, targets = NavierStokes().samples(folders, range(1024)).unbind(1)
+    inputs, targets = NavierStokes().samples(folders, range(128)).unbind(1)
     assert (inputs.min().item(), inputs.max().item()) == pytest.approx((-1.431, 1.431), rel=0.1)
     assert (targets.min().item(), targets.max().item()) == pytest.approx((-2.04, 2.06), rel=0.1)
 

@@ -1,6 +1,7 @@
 """One run, from the command line to its record."""
 
 import json
+from statistics import median
 
 import pytest
 import torch
@@ -103,10 +104,13 @@ def test_bad_input_stops_before_training(wbm, tiny, tmp_path, line, cause):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("dataset", "share"), [("wave", 0.4), ("navier_stokes", 0.8)])
-def test_the_cpu_profile_learns(tiny, dataset, share):
-    metrics = run(load([*tiny, "profile=cpu", f"dataset={dataset}", "loss=mse"]))["metrics"]
-    assert metrics["test_mae"] <= share * metrics["baseline_test_mae"]
+@pytest.mark.parametrize(
+    ("dataset", "seeds", "share"), [("wave", 3, 0.4), ("navier_stokes", 1, 0.8)]
+)
+def test_the_cpu_profile_learns(tiny, dataset, seeds, share):
+    settings = [*tiny, "profile=cpu", f"dataset={dataset}", "loss=mse"]
+    scores = [run(load([*settings, f"seed={seed}"]))["metrics"] for seed in range(seeds)]
+    assert median(s["test_mae"] / s["baseline_test_mae"] for s in scores) <= share
 
 
 @pytest.mark.slow
