@@ -40,8 +40,9 @@ def draw_prediction(
     tensors = inputs, after.targets[chosen], before.targets[chosen], predict(model, inputs)
     draw = {"field": _fields, "series": _series, "image": _images, "table": _table}[clean.kind]
     figure = draw(Shown(*(tensor.numpy() for tensor in tensors)))
+    horizon = f" to time {clean.facts['time']:g}" if "time" in clean.facts else ""
     figure.suptitle(
-        f"{config.dataset['name']}, loss={config.loss['name']}, noise={config.noise.name}: "
+        f"{config.dataset['name']}{horizon}, loss={config.loss['name']}, noise={config.noise.name}: "
         f"{name} samples, scaled units"
     )
     with replacing(path) as partial:

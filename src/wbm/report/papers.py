@@ -30,7 +30,8 @@ METHOD = (
     "The PDE data is regenerated from its equations, except in claims that name a published file. "
     "The papers' plots were not available, so the claims are the orderings that their text states, "
     "and the noise levels are ours. Each verdict is computed from paired seeds, by the rule in "
-    "`docs/reproduction.md`. One from 3 seeds says only that all three agree."
+    "`docs/reproduction.md`. One from 3 seeds says only that all three agree. WDRL builds on L1, "
+    "as in the paper, so compare it with L1 to see what its adversary adds."
 )
 TIMING = (
     "Times are `train_seconds`, the time spent in training steps. Runs share their machine with "

@@ -56,6 +56,9 @@ def small_print(runs: pd.DataFrame) -> str:
         levels = [median_interval(np.ones(n)).confidence for n in counts if coverage(n, 0) > 0]
         least = "at least " * (len(levels) > 1)
         text += f": medians with intervals of {least}{min(levels):.0%}"
+    horizons = column(pick(runs, dataset="navier_stokes"), "dataset.time").unique()
+    if len(horizons) == 1:
+        text += f". Navier-Stokes to time {horizons[0]:g}"
     scaled = pick(runs, loss__relative=True)
     if len(scaled) and "loss.relative" not in varying(pick(runs, method=list(scaled.method))):
         names = ", ".join(map(title, sorted(set(scaled.method), key=rank)))
