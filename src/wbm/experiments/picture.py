@@ -42,8 +42,8 @@ def draw_prediction(
     figure = draw(Shown(*(tensor.numpy() for tensor in tensors)))
     horizon = f" to time {clean.facts['time']:g}" if "time" in clean.facts else ""
     figure.suptitle(
-        f"{config.dataset['name']}{horizon}, loss={config.loss['name']}, noise={config.noise.name}: "
-        f"{name} samples, scaled units"
+        f"{config.dataset['name']}{horizon}, loss={config.loss['name']}, "
+        f"noise={config.noise.name}: {name} samples, scaled units"
     )
     with replacing(path) as partial:
         figure.savefig(partial, dpi=110)
