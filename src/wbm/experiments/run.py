@@ -111,7 +111,7 @@ def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, flo
     last = training.trainer.history[-1]
     metrics = _named("test", score(prediction, clean.test.targets, clean.kind == "image"))
     metrics |= {name: value for name, value in last.items() if name.startswith("validation_")}
-    if config.noise.where == "train" and not config.noise.redraw:
+    if not (config.shares_training or config.noise.redraw):
         metrics |= detection_scores(training.trainer, corruption.injected(clean.train))
     return metrics
 
