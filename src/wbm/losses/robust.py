@@ -1,6 +1,6 @@
 """Robust WBM: matching as inference. It is this project's method, not the paper's."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,8 @@ WITNESSES = 32  # targets per batch that add to the evidence, which bounds its c
 EVIDENCE_DECAY = 1 - 1 / 32  # per batch
 SCALE_DECAY = 3 / 4  # faster, because the residuals shrink quickly in the first epochs
 DOUBT = 1.0  # nats by which a larger share must explain the pairs better than a smaller one
+SIGNIFICANT = 2.5  # standard deviations
+MANY_ENTRIES = 256  # a target this large identifies its sample, as a row of a table cannot
 TINY = 1e-30
 
 
@@ -36,8 +38,10 @@ class RobustWBMLoss(nn.Module):
 
     A target leaves its own sample only where the fit gained outweighs the prior odds against it.
     The odds come from the share of mis-paired targets, which the loss estimates in training mode
-    from how often a target is nearest its own prediction. While that share is zero, nothing is
-    re-paired. Use one instance for one training. ``docs/robust-wbm.md`` has the derivation.
+    from how often a target is nearest its own prediction. Junk is not nearest its own either, so
+    the share counts only while the residuals of a batch cancel, as those of exchanged targets do.
+    While it is zero, nothing is re-paired. Use one instance for one training.
+    ``docs/robust-wbm.md`` has the derivation.
 
     Args:
         cutoff: In typical distances. A target farther than this from a prediction is outlying, and
@@ -58,6 +62,8 @@ class RobustWBMLoss(nn.Module):
     sharpnesses: Tensor
     evidence: Tensor  # the log-likelihood of the pairs seen, for each share and sharpness
     typical: Tensor  # the running median distance of a target from its prediction
+    cancellation: Tensor  # the running sum of `_cancellation`, and its variance by chance
+    exchanged: Tensor  # whether that sum allows that targets changed places within their batches
 
     def __init__(self, cutoff: float = 3.0, anchored: bool = True, squared: bool = False) -> None:
         super().__init__()
@@ -67,6 +73,9 @@ class RobustWBMLoss(nn.Module):
         self.register_buffer("sharpnesses", torch.tensor(SHARPNESSES))
         self.register_buffer("evidence", torch.zeros(len(SHARES), len(SHARPNESSES)))
         self.register_buffer("typical", torch.zeros(()))
+        self.register_buffer("cancellation", torch.zeros(2))
+        self.register_buffer("exchanged", torch.tensor(False))
+        self.register_load_state_dict_pre_hook(_migrate)
 
     def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
         points, targets = as_points(prediction, target)
@@ -97,7 +106,8 @@ class RobustWBMLoss(nn.Module):
             self.to(points.device)  # torch's own losses need no moving, so nobody expects to
         count, entries = points.shape
         wide = torch.promote_types(targets.dtype, torch.float32)
-        distances = torch.cdist(targets.to(wide), points.to(wide), p=1) / entries
+        points, targets = points.to(wide), targets.to(wide)
+        distances = torch.cdist(targets, points, p=1) / entries
         typical = torch.where(self.typical > TINY, self.typical, _typical(distances.diagonal()))
         # A Student-t kernel: quadratic among plausible owners, and almost flat for a spike.
         cost = (distances / (self.cutoff * typical)).clamp(max=1e18).square().log1p() / 2
@@ -111,25 +121,34 @@ class RobustWBMLoss(nn.Module):
         if learn:
             # Half of a small batch can be spikes, and its median is then one of them.
             seen = _typical(distances.gather(1, owner[:, None])).minimum(2 * typical)
-            self._learn(cost, typical.lerp(seen, 1 - SCALE_DECAY))
+            residuals = (targets - points) / (self.cutoff * typical)
+            self._learn(cost, typical.lerp(seen, 1 - SCALE_DECAY), residuals)
         return owner, typical
 
-    def _learn(self, cost: Tensor, typical: Tensor) -> None:
+    def _learn(self, cost: Tensor, typical: Tensor, residuals: Tensor) -> None:
         """Add a batch to the evidence, unless it holds a NaN, which would stay there for good."""
         # own[s, j]: the chance, by distance alone at sharpness s, that target j is sample j's.
         own = (-self.sharpnesses[:, None, None] * cost[:WITNESSES]).softmax(2).diagonal(0, 1, 2)
         shares = self.shares[:, None, None]
         likelihood = ((1 - shares) * own + shares / len(cost)).clamp(min=1e-9).log().sum(2)
         finite = cost.sum().isfinite()
-        self.evidence.copy_(
-            (EVIDENCE_DECAY * self.evidence + likelihood).where(finite, self.evidence)
-        )
-        self.typical.copy_(typical.where(finite, self.typical))
+        found, variance = _cancellation(residuals.clamp(-1, 1))
+        found = found + EVIDENCE_DECAY * self.cancellation[0]
+        variance = variance + EVIDENCE_DECAY**2 * self.cancellation[1]
+        # Small targets need proof. For large ones it is enough that nothing speaks against it.
+        needed = -SIGNIFICANT if residuals.shape[1] >= MANY_ENTRIES else SIGNIFICANT
+        for state, value in (
+            (self.evidence, EVIDENCE_DECAY * self.evidence + likelihood),
+            (self.typical, typical),
+            (self.cancellation, torch.stack([found, variance])),
+            (self.exchanged, found > needed * variance.sqrt()),
+        ):
+            state.copy_(value.where(finite, state))
 
     def _estimate(self) -> tuple[Tensor, Tensor]:
         """The smallest share that the evidence allows, and the sharpness that suits it best."""
         best, sharpest = self.evidence.max(1)
-        row = (best >= best.max() - DOUBT).byte().argmax(0, keepdim=True)
+        row = (best >= best.max() - DOUBT).byte().argmax(0, keepdim=True) * self.exchanged
         return self.shares[row], self.sharpnesses[sharpest[row]]
 
 
@@ -141,6 +160,23 @@ def _anchor(share: Tensor, count: int) -> Tensor:
     """
     odds = 1 + (1 - share) * count / share
     return ((1 - share) * odds.log()).clamp(max=1e6)
+
+
+def _cancellation(residuals: Tensor) -> tuple[Tensor, Tensor]:
+    """``1 - |sum r|^2 / sum |r|^2``, and its variance if the residuals are independent.
+
+    Exchanging targets leaves a batch's sum alone, which makes this positive. Independent errors
+    make it zero on average, and one-sided junk negative.
+    """
+    products = residuals @ residuals.T
+    products = (products / products.trace().clamp(min=TINY)).fill_diagonal_(0)
+    return -products.sum(), 2 * products.square().sum()
+
+
+def _migrate(loss: RobustWBMLoss, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Format 1 has no record of cancellation, so it starts anew."""
+    for name in ("cancellation", "exchanged"):
+        state.setdefault(prefix + name, torch.zeros_like(loss.get_buffer(name)))
 
 
 def _typical(distances: Tensor) -> Tensor:

@@ -1,0 +1,42 @@
+"""The default loss must not do worse than L1 where nothing is mis-paired."""
+
+import numpy as np
+import pytest
+import torch
+
+from wbm import RobustRegressor
+from wbm.losses import RobustWBMLoss
+from wbm.seeding import stream
+
+JUNK = {
+    "decimal slips": (0.3, lambda y, rng: 10 * y),
+    "zeros": (0.2, lambda y, rng: 0 * y),
+    "shift": (0.3, lambda y, rng: y + y.std() * (1 + abs(rng.normal(size=y.shape)))),
+}
+
+
+@pytest.mark.parametrize("outputs", [1, 4])
+@pytest.mark.parametrize("junk", JUNK)
+def test_junk_costs_no_more_than_under_l1(junk, outputs):
+    rng = np.random.default_rng(outputs)
+    x = rng.normal(size=(1500, 4))
+    truth = 1 + np.tanh(x @ rng.normal(size=(4, outputs)))
+    y = truth[:1000] + 0.03 * rng.normal(size=(1000, outputs))
+    share, corrupt = JUNK[junk]
+    y = np.where(rng.random((1000, 1)) < share, corrupt(y, rng), y)
+
+    def error(**options):
+        model = RobustRegressor(epochs=25, width=32, **options).fit(x[:1000], y)
+        return np.abs(model.predict(x[1000:]) - truth[1000:]).mean()
+
+    assert error() <= 1.05 * error(loss="l1")
+
+
+@pytest.mark.parametrize("entries", [1, 4, 400])
+def test_offsets_are_not_taken_for_mispairing(entries):
+    loss, generator = RobustWBMLoss(), stream(entries)
+    for _ in range(60):
+        truth = torch.randn(32, 1, generator=generator).expand(32, entries)
+        hit = torch.rand(32, 1, generator=generator) < 0.3
+        loss(truth + 0.05 * torch.randn(32, entries, generator=generator), truth + 1.5 * hit)
+    assert loss.mispaired_share == 0
