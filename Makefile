@@ -53,4 +53,4 @@ figures: $(READY)  ## rebuild the figures, tables and verdicts from the records
 	$(BIN)/wbm report --papers $(RESULTS) --profile $(PROFILE)
 
 bench: $(READY)  ## time the models and losses; ARGS="--official PATH" adds the official CNO
-	$(BIN)/python scripts/bench.py $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,4 +1,4 @@
-# wbm.experiments.config checks the types and ranges; docs/configuration.md explains each key.
+# wbm.runs.config checks the types and ranges; docs/configuration.md explains each key.
 defaults:
   - _self_
   - profile: cpu

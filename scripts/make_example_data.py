@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wbm.data.files.writing import check_output
 from wbm.errors import InputError
+from wbm.files.writing import check_output
 
 
 def readings(count: int, rng: np.random.Generator) -> pd.DataFrame:

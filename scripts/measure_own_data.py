@@ -17,13 +17,13 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import HuberRegressor
 
-from wbm.data.files.features import TableFeatures, incomplete_columns
-from wbm.data.files.options import Notation, Roles
-from wbm.data.files.samples import Samples, TableLayout
-from wbm.data.files.scaling import scalings
-from wbm.data.files.series import read_series
-from wbm.data.files.splitting import split
-from wbm.data.files.table import read_table
+from wbm.files.features import TableFeatures, incomplete_columns
+from wbm.files.options import Notation, Roles
+from wbm.files.samples import Samples, TableLayout
+from wbm.files.scaling import scalings
+from wbm.files.series import read_series
+from wbm.files.splitting import split
+from wbm.files.table import read_table
 from wbm.fitting.compare import TRIVIAL, compare
 from wbm.fitting.fit import fit_model
 from wbm.fitting.settings import LOSSES, Settings

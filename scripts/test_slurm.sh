@@ -91,7 +91,7 @@ slurmctld -D -c &>"$dir/slurmctld.log" &
 slurmd -D &>"$dir/slurmd.log" &
 wait_until node_is_idle
 
-"$python" -m pytest tests/experiments/test_slurm.py -m slurm -p no:cacheprovider \
+"$python" -m pytest tests/sweeps/test_slurm.py -m slurm -p no:cacheprovider \
     --basetemp="$dir/tests" "$@" || {
     tail -n 20 "$dir"/slurm*.log >&2
     exit 1

@@ -11,9 +11,9 @@ from importlib.resources import files
 import torch
 
 from wbm.errors import InputError
-from wbm.experiments import build
-from wbm.experiments.config import load
-from wbm.experiments.training import Training
+from wbm.runs import build
+from wbm.runs.config import load
+from wbm.runs.training import Training
 
 WARM_UP, STEPS = 2, 9
 

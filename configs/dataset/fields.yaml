@@ -2,7 +2,7 @@
 preset: ${profile.fields}
 dataset:
   name: fields
-  _target_: wbm.data.files.sources.FieldFile
+  _target_: wbm.files.sources.FieldFile
   path: ???  # NPZ or HDF5
   input: ???  # a key, or a list of them
   target: ???

@@ -5,7 +5,7 @@ defaults:
 preset: ${profile.series}
 dataset:
   name: series
-  _target_: wbm.data.files.sources.SeriesFile
+  _target_: wbm.files.sources.SeriesFile
   path: ???  # CSV, TSV, Parquet or xlsx
   target: ???  # the columns that are read and forecast
   time: ???

@@ -5,7 +5,7 @@ defaults:
 preset: ${profile.table}
 dataset:
   name: table
-  _target_: wbm.data.files.sources.TableFile
+  _target_: wbm.files.sources.TableFile
   path: ???  # CSV, TSV, Parquet or xlsx
   target: ???  # a column, or a list of them
   drop: []

@@ -2,9 +2,9 @@ import h5py
 import numpy as np
 import pytest
 
-from wbm.data.files.fields import read_fields
-from wbm.data.files.options import Notation, Roles
 from wbm.errors import InputError
+from wbm.files.fields import read_fields
+from wbm.files.options import Notation, Roles
 
 BEFORE, AFTER = np.random.default_rng(0).normal(size=(2, 40, 6, 6))
 

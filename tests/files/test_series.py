@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wbm.data.files.options import Notation, Roles
-from wbm.data.files.series import read_series
-from wbm.data.files.splitting import split
 from wbm.errors import InputError
+from wbm.files.options import Notation, Roles
+from wbm.files.series import read_series
+from wbm.files.splitting import split
 
 
 def read(path, dates=None):

@@ -3,10 +3,10 @@ import csv
 import numpy as np
 import pytest
 
-from wbm.data.files import limits
-from wbm.data.files.options import Notation, Roles
-from wbm.data.files.table import read_table
 from wbm.errors import InputError
+from wbm.files import limits
+from wbm.files.options import Notation, Roles
+from wbm.files.table import read_table
 
 
 def read(path, target="CO", missing=(), decimal=None, **roles):

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from wbm.analysis.runs import load_runs
 from wbm.errors import InputError
-from wbm.experiments import records
-from wbm.experiments.config import load
-from wbm.experiments.run import run
-from wbm.experiments.training import Training, run_folder
-from wbm.report.runs import load_runs
+from wbm.runs import records
+from wbm.runs.config import load
+from wbm.runs.run import run
+from wbm.runs.training import Training, run_folder
 from wbm.training.checkpoint import load_checkpoint
 
 V1 = Path(__file__).parent / "v1"

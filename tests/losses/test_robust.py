@@ -6,8 +6,8 @@ import torch
 
 from wbm.losses import RobustWBMLoss
 from wbm.noise import Mispair
-from wbm.propositions.consistency import slopes
 from wbm.seeding import stream
+from wbm.study.propositions.consistency import slopes
 
 
 def batches(count, share=0.0, size=16, seed=0):

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from wbm.benchmarks.plain_tsmixer import PlainTSMixer
+from benchmarks.plain_tsmixer import PlainTSMixer
 from wbm.errors import InputError
 from wbm.models import TSMixer
 from wbm.seeding import seeded, stream

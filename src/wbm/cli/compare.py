@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from wbm.cli import own_data
-from wbm.data.files.writing import check_output
 from wbm.errors import require
+from wbm.files.writing import check_output
 from wbm.fitting.settings import LOSSES
 
 

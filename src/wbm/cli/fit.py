@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wbm.cli import own_data
-from wbm.data.files.wording import listed
-from wbm.data.files.writing import check_output, rounded, write_csv
 from wbm.errors import InputError
+from wbm.files.wording import listed
+from wbm.files.writing import check_output, rounded, write_csv
 from wbm.fitting.settings import LOSSES, MODEL_FILE, Settings
 
 if TYPE_CHECKING:
-    from wbm.data.files.samples import Samples
-    from wbm.data.files.series import Series
+    from wbm.files.samples import Samples
+    from wbm.files.series import Series
     from wbm.fitting.model import Model
 
 SUSPECTS_FILE = "suspects.csv"
@@ -39,7 +39,7 @@ def main() -> None:
     # These are slow to import, and bad input has been refused by now.
     from tqdm import tqdm
 
-    from wbm.data.files.splitting import split
+    from wbm.files.splitting import split
     from wbm.fitting.compare import validate
     from wbm.fitting.fit import fit_model
     from wbm.training import Diverged

@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wbm.data.files.options import Notation, Roles
 from wbm.errors import require
+from wbm.files.options import Notation, Roles
 from wbm.fitting.settings import Settings
 
 if TYPE_CHECKING:
-    from wbm.data.files.samples import Samples
-    from wbm.data.files.series import Series
+    from wbm.files.samples import Samples
+    from wbm.files.series import Series
 
 REPEAT = "; may be repeated"
 
@@ -83,8 +83,8 @@ def settings(options: Namespace, loss: str) -> Settings:
 
 def read(options: Namespace) -> tuple[Samples, Series | None]:
     """Read the file, and say what was made of it."""
-    from wbm.data.files import fields, series, table  # slow to import
-    from wbm.data.files.wording import counted, listed
+    from wbm.files import fields, series, table  # slow to import
+    from wbm.files.wording import counted, listed
 
     roles = Roles(
         targets=tuple(options.target),

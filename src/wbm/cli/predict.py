@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wbm.cli import own_data
-from wbm.data.files.samples import FieldLayout, SeriesLayout, TableLayout
-from wbm.data.files.wording import counted
-from wbm.data.files.writing import check_output, rounded, write_arrays, write_csv
 from wbm.errors import require
+from wbm.files.samples import FieldLayout, SeriesLayout, TableLayout
+from wbm.files.wording import counted
+from wbm.files.writing import check_output, rounded, write_arrays, write_csv
 from wbm.fitting.settings import MODEL_FILE
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def main() -> None:
     sources = [options.file, options.model, options.model / MODEL_FILE]
     check_output(options.out, options.force, sources)
 
-    from wbm.data.files.fields import SUFFIXES
+    from wbm.files.fields import SUFFIXES
     from wbm.fitting.model import Model  # torch is slow to import
 
     model = Model.load(options.model)
@@ -53,8 +53,8 @@ def main() -> None:
 
 
 def _predict_table(options: Namespace, model: Model, layout: TableLayout) -> None:
-    from wbm.data.files.sheet import Sheet
-    from wbm.data.files.table import table_inputs
+    from wbm.files.sheet import Sheet
+    from wbm.files.table import table_inputs
 
     sheet = Sheet(options.file, layout.inputs, own_data.notation(options, layout.missing))
     kept = [(name, sheet.cells(name)) for name in sheet.find(options.keep)]
@@ -65,7 +65,7 @@ def _predict_table(options: Namespace, model: Model, layout: TableLayout) -> Non
 
 
 def _forecast(options: Namespace, model: Model, layout: SeriesLayout) -> None:
-    from wbm.data.files.series import continue_series
+    from wbm.files.series import continue_series
 
     series = continue_series(options.file, layout, own_data.notation(options, layout.missing))
     forecast = model.predict(series.history()[None, -layout.look_back :])[0]
@@ -75,7 +75,7 @@ def _forecast(options: Namespace, model: Model, layout: SeriesLayout) -> None:
 
 
 def _predict_fields(options: Namespace, model: Model, layout: FieldLayout) -> None:
-    from wbm.data.files.fields import by_key, field_inputs
+    from wbm.files.fields import by_key, field_inputs
 
     inputs = field_inputs(options.file, layout, own_data.notation(options, layout.missing))
     write_arrays(options.out, by_key(layout, model.predict(inputs)))

@@ -10,7 +10,7 @@ def main() -> None:
     )
     parser.add_argument("--out", type=Path, default=Path("results"), help="default: %(default)s")
     path = parser.parse_args().out / "propositions.json"
-    from wbm.propositions.measure import measure  # torch is slow to import
+    from wbm.study.propositions.measure import measure  # torch is slow to import
 
     measure(path)
     print(f"Wrote {path}")

@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from wbm.experiments.pull import pull
+from wbm.runs.pull import pull
 
 
 def main() -> None:

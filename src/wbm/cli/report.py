@@ -25,10 +25,10 @@ def main() -> None:
     folder = arguments.folder or Path("results" if arguments.papers else "runs")
     # pandas and matplotlib are slow to import
     if arguments.papers:
-        from wbm.report.papers import report_papers
+        from wbm.study.papers import report_papers
 
         print(report_papers(folder, arguments.out or folder, arguments.profile))
     else:
-        from wbm.report.sweep import report_sweep
+        from wbm.analysis.sweep import report_sweep
 
         print(report_sweep(folder, arguments.out or folder / "report", arguments.profile))

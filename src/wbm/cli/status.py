@@ -3,8 +3,8 @@
 import argparse
 
 from wbm.errors import require
-from wbm.experiments import status
-from wbm.experiments.plan import plan, searching
+from wbm.sweeps import status
+from wbm.sweeps.plan import plan, searching
 
 
 def main() -> None:

@@ -10,9 +10,9 @@ from hydra._internal.utils import get_args_parser
 from omegaconf import DictConfig
 
 from wbm.errors import InputError
-from wbm.experiments.config import parse
-from wbm.experiments.plan import searching
-from wbm.experiments.summary import summarize
+from wbm.runs.config import parse
+from wbm.runs.summary import summarize
+from wbm.sweeps.plan import searching
 
 ASKS_FOR_SWEEP = re.compile(r"(experiment|launcher|dry_run)[=.]")
 
@@ -24,7 +24,7 @@ def main() -> None:
     only_shows = arguments.help or arguments.hydra_help or arguments.cfg or arguments.info
     if only_shows or not (arguments.multirun or any(map(ASKS_FOR_SWEEP.match, overrides))):
         return train_one()
-    from wbm.experiments.sweep import sweep
+    from wbm.sweeps.sweep import sweep
 
     with _one_line_errors():
         sys.exit(0 if sweep([*overrides, *searching(arguments.config_dir)]) else 1)
@@ -34,7 +34,7 @@ def main() -> None:
 def train_one(composed: DictConfig) -> None:
     with _one_line_errors():
         config = parse(composed)
-        from wbm.experiments.run import run, run_folder  # torch is slow to import
+        from wbm.runs.run import run, run_folder  # torch is slow to import
 
         record = run(config)
     print(record.get("traceback", ""), end="", file=sys.stderr)

@@ -12,7 +12,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from wbm.errors import InputError
-from wbm.files import replacing
+from wbm.storage import replacing
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from torch.nn.functional import one_hot
 from wbm.data.base import Dataset, Folders, Kind, Split
 from wbm.data.download import Download
 from wbm.errors import InputError, require
-from wbm.files import sha256
 from wbm.seeding import stream
+from wbm.storage import sha256
 
 IMAGE_SHAPE = (3, 32, 32)
 MAX_SHIFT = 4

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wbm.errors import InputError, require
-from wbm.files import replacing, sha256
+from wbm.storage import replacing, sha256
 
 log = logging.getLogger(__name__)
 

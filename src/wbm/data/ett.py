@@ -10,7 +10,7 @@ from torch import Tensor
 from wbm.data.base import Dataset, Folders, Kind, Split
 from wbm.data.download import Download
 from wbm.errors import InputError, require
-from wbm.files import sha256
+from wbm.storage import sha256
 
 _COMMIT = "1d16c8f4f943005d613b5bc962e9eeb06058cf07"
 _FOLDER = f"https://raw.githubusercontent.com/zhouhaoyi/ETDataset/{_COMMIT}/ETT-small"

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from scipy.special import stdtrit
 
-from wbm.data.files.samples import Samples
-from wbm.data.files.scaling import Scaling, scalings
-from wbm.data.files.splitting import split
 from wbm.errors import require
+from wbm.files.samples import Samples
+from wbm.files.scaling import Scaling, scalings
+from wbm.files.splitting import split
 from wbm.fitting.fit import fit_model, thinned
 from wbm.fitting.model import Model
 from wbm.fitting.score import Evidence, HeldOut, mispaired_share

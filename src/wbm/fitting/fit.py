@@ -11,10 +11,10 @@ from torch import nn
 
 from wbm import losses
 from wbm.data.base import Split
-from wbm.data.files.samples import Samples
-from wbm.data.files.scaling import scalings
-from wbm.data.files.splitting import batch_groups
 from wbm.errors import InputError
+from wbm.files.samples import Samples
+from wbm.files.scaling import scalings
+from wbm.files.splitting import batch_groups
 from wbm.fitting.model import Description, Model
 from wbm.fitting.networks import build_network, choose_architecture
 from wbm.fitting.score import Evidence, HeldOut, mispaired_share

@@ -13,12 +13,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from wbm.data.files.samples import Layout
-from wbm.data.files.scaling import Scaling
 from wbm.errors import InputError, require
-from wbm.files import replacing
+from wbm.files.samples import Layout
+from wbm.files.scaling import Scaling
 from wbm.fitting.networks import Architecture, build_network
 from wbm.fitting.settings import MODEL_FILE
+from wbm.storage import replacing
 from wbm.training import predict
 
 FORMAT_VERSION = 1

@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from pydantic import BaseModel
 from torch import Tensor, nn
 
-from wbm.data.files.features import TableFeatures, incomplete_columns
-from wbm.data.files.options import Names
-from wbm.data.files.samples import FieldLayout, Layout, Samples, SeriesLayout, TableLayout
+from wbm.files.features import TableFeatures, incomplete_columns
+from wbm.files.options import Names
+from wbm.files.samples import FieldLayout, Layout, Samples, SeriesLayout, TableLayout
 from wbm.fitting.settings import Settings
 from wbm.models import CNO, MLP, TSMixer
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from wbm.files import replacing
 from wbm.fitting.compare import TRIVIAL, Comparison, interval
+from wbm.storage import replacing
 
 
 def draw_comparison(path: Path, comparison: Comparison) -> None:

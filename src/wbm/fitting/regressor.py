@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wbm.data.files.limits import MIN_SAMPLES
-from wbm.data.files.samples import Samples, TableLayout
-from wbm.data.files.splitting import split
 from wbm.errors import require
+from wbm.files.limits import MIN_SAMPLES
+from wbm.files.samples import Samples, TableLayout
+from wbm.files.splitting import split
 from wbm.fitting.fit import fit_model
 from wbm.fitting.settings import Settings
 from wbm.fitting.suspects import find_suspects

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wbm.data.files.splitting import blocks
+from wbm.files.splitting import blocks
 
 BLOCK = 32
 SHARES = torch.linspace(0, 0.8, 33)

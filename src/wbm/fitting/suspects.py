@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from wbm.data.files.series import Series, windows
-from wbm.data.files.splitting import MAX_GROUP, blocks
+from wbm.files.series import Series, windows
+from wbm.files.splitting import MAX_GROUP, blocks
 from wbm.fitting.model import Model
 from wbm.losses import RobustWBMLoss
 

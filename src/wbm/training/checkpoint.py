@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from wbm.errors import InputError, require
-from wbm.files import replacing
+from wbm.storage import replacing
 from wbm.training.loop import Trainer
 
 FORMAT_VERSION = 1

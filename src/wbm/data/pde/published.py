@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from wbm.errors import InputError, require
-from wbm.files import sha256
+from wbm.storage import sha256
 
 RECORD = "https://zenodo.org/records/10406879"
 SIZE = 64

@@ -1,0 +1,138 @@
+"""The CNO: against the official code, as the problem grows, in bfloat16, and compiled."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from benchmarks import official
+from benchmarks.measure import Settings, Times, Work, peak_memory, table, time_in_turn
+from wbm.models import CNO, AliasFreeActivation
+from wbm.seeding import seeded, stream
+
+OURS, PLAIN, MATRICES = "Alias-free", "Plain activation", "Alias-free, as dense matrices"
+OFFICIAL, SIMPLIFIED = "Official", 'Official "simplified"'
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    batch: int
+    shape: dict[str, int]  # the arguments of CNO
+    rounds: int
+
+    def data(self, device: str) -> tuple[Tensor, Tensor]:
+        size = self.shape["size"]
+        inputs, targets = torch.rand(2, self.batch, 1, size, size, generator=stream(0)).to(device)
+        return inputs, targets
+
+
+PAPER = Problem(
+    "Paper size, batch 10",
+    10,
+    {"size": 64, "levels": 3, "width": 32, "res_blocks": 4, "neck_blocks": 6, "lift_channels": 64},
+    rounds=5,
+)
+SMALL = Problem(
+    "`cpu` profile, batch 8",
+    8,
+    {"size": 32, "levels": 2, "width": 8, "res_blocks": 1, "neck_blocks": 1, "lift_channels": 8},
+    rounds=45,
+)
+
+
+def build(variant: str, problem: Problem, settings: Settings) -> nn.Module:
+    with seeded(0):
+        if settings.official and variant in (OFFICIAL, SIMPLIFIED):
+            make = official.classic if variant == OFFICIAL else official.simplified
+            return make(settings.official, problem.shape).to(settings.device)
+        model = CNO(activation="plain" if variant == PLAIN else "alias_free", **problem.shape)
+    if variant == MATRICES:
+        for layer in model.modules():
+            if isinstance(layer, AliasFreeActivation):
+                layer.nonlinearity = layer.by_matrices  # type: ignore[method-assign]
+    return model.to(settings.device)
+
+
+def forward_backward(
+    model: nn.Module, inputs: Tensor, targets: Tensor, bfloat16: bool = False
+) -> Tensor:
+    model.zero_grad()
+    with torch.autocast(inputs.device.type, torch.bfloat16, enabled=bfloat16):
+        prediction = model(inputs).float()
+    F.mse_loss(prediction, targets).backward()
+    return prediction.detach()
+
+
+def _prepare(variant: str, problem: Problem, settings: Settings) -> Work:
+    model = build(variant, problem, settings)
+    return partial(forward_backward, model, *problem.data(settings.device))
+
+
+def _times(variants: list[str], problem: Problem, settings: Settings) -> dict[str, Times]:
+    work = {variant: _prepare(variant, problem, settings) for variant in variants}
+    return time_in_turn(work, problem.rounds, settings)
+
+
+def against_others(problem: Problem, settings: Settings) -> str:
+    variants = [OURS, PLAIN, MATRICES, *([OFFICIAL, SIMPLIFIED] if settings.official else [])]
+    times = _times(variants, problem, settings)
+    rows = []
+    for name in variants:
+        memory = peak_memory(partial(_prepare, name, problem, settings), settings)
+        ratios = f"{times[name] / times[OURS]:.2f}", f"{times[name] / times[PLAIN]:.2f}"
+        rows.append((name, times[name], *ratios, f"{memory.peak:,.0f}", f"{memory.added:,.0f}"))
+    return table((problem.name, "Time", "/ alias-free", "/ plain", "Peak MiB", "Added MiB"), rows)
+
+
+def growth(settings: Settings) -> str:
+    problems = (
+        PAPER,
+        replace(PAPER, name="Batch 100", batch=100),
+        replace(PAPER, name="128 x 128", shape=PAPER.shape | {"size": 128}),
+    )
+    makers = {problem.name: partial(_prepare, OURS, problem, settings) for problem in problems}
+    times = time_in_turn({name: make() for name, make in makers.items()}, 3, settings)
+    rows = []
+    for name, make in makers.items():
+        memory = peak_memory(make, settings)
+        ratio = f"{times[name] / times[PAPER.name]:.1f}"
+        rows.append((name, times[name], ratio, f"{memory.peak:,.0f}", f"{memory.added:,.0f}"))
+    return table(("Alias-free CNO", "Time", "/ first row", "Peak MiB", "Added MiB"), rows)
+
+
+def precision(settings: Settings) -> str:
+    rows = []
+    for problem in (PAPER, SMALL):
+        model, data = build(OURS, problem, settings), problem.data(settings.device)
+        work = {
+            "float32": partial(forward_backward, model, *data),
+            "bfloat16": partial(forward_backward, model, *data, bfloat16=True),
+        }
+        exact, reduced = ((step(), _gradient(model)) for step in work.values())
+        errors = (f"{(a - b).norm() / b.norm():.2%}" for a, b in zip(reduced, exact, strict=True))
+        times = time_in_turn(work, problem.rounds, settings)
+        speed_up = f"{times['float32'] / times['bfloat16']:.2f}"
+        rows.append((problem.name, *times.values(), speed_up, *errors))
+    header = ("Alias-free CNO", "float32", "bfloat16", "Speed-up", "Output error", "Gradient error")
+    return table(header, rows)
+
+
+def _gradient(model: nn.Module) -> Tensor:
+    return torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])
+
+
+def compiled(settings: Settings) -> str:
+    model = build(OURS, SMALL, settings)
+    model.compile()
+    work = partial(forward_backward, model, *SMALL.data(settings.device))
+    started = time.perf_counter()
+    work()
+    first = f"{time.perf_counter() - started:.0f} s"
+    variants: dict[str, Work] = {"eager": _prepare(OURS, SMALL, settings), "compiled": work}
+    times = time_in_turn(variants, SMALL.rounds, settings)
+    row = (SMALL.name, *times.values(), f"{times['eager'] / times['compiled']:.2f}", first)
+    return table(("Alias-free CNO", "Eager", "Compiled", "Speed-up", "First call"), [row])

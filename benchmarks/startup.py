@@ -1,0 +1,55 @@
+"""How long the commands take when they have nothing to train."""
+
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from functools import partial
+
+from benchmarks.measure import Settings, table, time_in_turn
+from wbm.runs import records
+from wbm.runs.run import run
+from wbm.sweeps import status
+from wbm.sweeps.plan import plan, quoted
+
+WBM = (sys.executable, "-c", "from wbm.cli.main import main; main()")
+EXIT_CODES = {"--help": 0, "sigma=-1": 1, "loss=unknown": 1}
+
+
+def _run(*arguments: str, code: int = 0, says: str = "") -> None:
+    finished = subprocess.run([*WBM, *arguments], capture_output=True, text=True)
+    if finished.returncode != code or "Traceback" in finished.stderr or says not in finished.stdout:
+        raise RuntimeError(f"{arguments} exited with {finished.returncode}:\n{finished.stderr}")
+
+
+def answers(settings: Settings) -> str:
+    work = {
+        f"`wbm train {argument}`": partial(_run, "train", argument, code=code)
+        for argument, code in EXIT_CODES.items()
+    }
+    times = time_in_turn(work, 3, replace(settings, cpu_time=False))  # the time is a child's
+    return table(("Command", "Time"), times.items())
+
+
+def large_sweeps(settings: Settings) -> str:
+    """On copies of one real record, under the names of 2,000 seeds of five losses."""
+    with tempfile.TemporaryDirectory() as folder:
+        place = f"runs_dir={quoted(folder)}"
+        grid = [place, "profile=smoke", "dataset=friedman", "loss=mse,l1,huber,wbm,robust_wbm"]
+        grid += ["picture=false", "wandb.mode=disabled"]
+        configs = plan([*grid, "seed=range(2000)"])
+        record = run(configs[0])
+        for planned in status.planned(configs):
+            assert planned.folder
+            records.write_result(planned.folder, record | {"name": planned.name})
+        commands = {
+            "A sweep that skips 1,000 runs": (["train", "-m", *grid, "seed=range(200)"], 1000),
+            "`wbm status` of a folder of 10,000": (["status", place], 10_000),
+            "`wbm status` of a plan of 10,000": (["status", *grid, "seed=range(2000)"], 10_000),
+        }
+        work = {
+            name: partial(_run, *arguments, says=f"{count} done")
+            for name, (arguments, count) in commands.items()
+        }
+        times = time_in_turn(work, 3, replace(settings, cpu_time=False), warm_up=False)
+    return table(("Command", "Time"), times.items())

@@ -1,0 +1,46 @@
+"""Runs the chosen sections and prints their tables."""
+
+import os
+import platform
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import torch
+
+from benchmarks import cno, forecasting, losses, official, startup
+from benchmarks.measure import Settings
+from wbm.errors import require
+
+SECTIONS: dict[str, Callable[[Settings], str]] = {
+    "paper": partial(cno.against_others, cno.PAPER),
+    "small": partial(cno.against_others, cno.SMALL),
+    "growth": cno.growth,
+    "precision": cno.precision,
+    "loss": losses.alone,
+    "step": losses.in_a_step,
+    "startup": startup.answers,
+    "sweeps": startup.large_sweeps,
+    "tsmixer": forecasting.epoch,  # last of the defaults, because its download may fail
+    "compile": cno.compiled,
+}
+DEFAULT = [name for name in SECTIONS if name != "compile"]  # which needs a C++ compiler
+
+
+def run(sections: Sequence[str], settings: Settings) -> None:
+    for name in sections:
+        require(name in SECTIONS, f"no section {name!r}; choose from {', '.join(SECTIONS)}")
+    require(settings.threads >= 1, f"threads must be at least 1, got {settings.threads}")
+    on_gpu = settings.device == "cuda"
+    require(not on_gpu or torch.cuda.is_available(), "the device is cuda, but torch finds no GPU")
+    if settings.official:
+        official.check(settings.official)
+
+    torch.set_num_threads(settings.threads)
+    processor = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}"
+    print(
+        f"torch {torch.__version__}, {torch.cuda.get_device_name() if on_gpu else processor},",
+        f"threads: {settings.threads}, {'CPU' if settings.cpu_time else 'wall'} time,",
+        f"load average at the start: {os.getloadavg()[0]:.1f}",
+    )
+    for name in sections:
+        print(f"\n<!-- {name} -->\n{SECTIONS[name](settings)}", flush=True)

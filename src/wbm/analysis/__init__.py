@@ -1,0 +1,1 @@
+"""From run records to statistics, verdicts, plots and tables. It knows no paper."""

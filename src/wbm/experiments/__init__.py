@@ -1,1 +1,0 @@
-"""From a config to a run to its record; sweeps; W&B."""

@@ -1,0 +1,70 @@
+"""Centres and scales that a minority of spikes does not move."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from wbm.files.samples import FieldLayout, Samples, SeriesLayout
+
+LARGEST = 1e6  # in scales; keeps a spike's square within float32
+NORMAL_RANGE = 2.563  # from the 10% to the 90% quantile of a standard normal
+WIDEST = 20  # in median offsets; binds where over a tenth of the values are spikes on one side
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """``(values - centre) / scale``, for each column or channel."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of_columns(cls, values: np.ndarray) -> Self:
+        """The median and the spread of the middle 80% along the last axis, ignoring NaN."""
+        columns = np.moveaxis(values, -1, 0)
+        centre, scale = np.array([_locate(column[~np.isnan(column)]) for column in columns]).T
+        return cls(centre.copy(), scale.copy())
+
+    @classmethod
+    def of_fields(cls, values: np.ndarray) -> Self:
+        """A field may be flat almost everywhere, so the scale is a typical sample's mean offset."""
+        centre = np.median(values, axis=(0, 2, 3))[:, None, None]
+        offsets = np.abs(values - centre).mean((2, 3))
+        scale = np.array([_typical(channel) for channel in offsets.T])
+        return cls(centre.astype(np.float64), scale[:, None, None])
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        scaled = values - self.centre
+        scaled /= self.scale
+        return scaled.clip(-LARGEST, LARGEST, out=scaled).astype(np.float32, order="C")
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        return values * self.scale + self.centre
+
+
+def scalings(samples: Samples) -> tuple[Scaling, Scaling]:
+    """For the inputs and for the targets."""
+    layout = samples.layout
+    if isinstance(layout, FieldLayout):
+        return Scaling.of_fields(samples.inputs), Scaling.of_fields(samples.targets)
+    if isinstance(layout, SeriesLayout):
+        # TSMixer forecasts a channel in the units in which it read it.
+        inputs, count = Scaling.of_columns(samples.inputs[:, -1]), len(layout.targets)
+        return inputs, Scaling(inputs.centre[:count].copy(), inputs.scale[:count].copy())
+    inputs = Scaling.of_columns(samples.inputs)
+    codes = [name in layout.levels for name in layout.inputs]
+    inputs.centre[codes], inputs.scale[codes] = 0, 1
+    return inputs, Scaling.of_columns(samples.targets)
+
+
+def _locate(values: np.ndarray) -> tuple[float, float]:
+    if not len(values):
+        return 0.0, 1.0
+    low, centre, high = np.quantile(values, [0.1, 0.5, 0.9])
+    typical = _typical(np.abs(values - centre))
+    return centre, min((high - low) / NORMAL_RANGE, WIDEST * typical) or typical
+
+
+def _typical(offsets: np.ndarray) -> float:
+    return float(np.median(offsets[offsets > 0])) if offsets.any() else 1.0

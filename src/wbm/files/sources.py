@@ -1,0 +1,144 @@
+"""Users' files as data sets of ``train.py``. The test targets are as noisy as the file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import torch
+
+from wbm.data.base import Dataset, Folders, Kind, Split
+from wbm.errors import require
+from wbm.files.features import TableFeatures, incomplete_columns
+from wbm.files.limits import check_file
+from wbm.files.options import Names, Notation, Roles
+from wbm.files.samples import Samples, TableLayout
+from wbm.files.scaling import scalings
+from wbm.files.splitting import batch_groups, split
+from wbm.storage import sha256
+
+# Hydra reads a column named 2024, or the marker -200, as a number.
+Name = str | int | float
+OneOrMore = Name | list[Name] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _File:
+    path: Path
+    target: OneOrMore
+    missing: OneOrMore = None
+
+    kind: ClassVar[Kind]
+
+    def __post_init__(self) -> None:
+        require(bool(_names(self.target)), "dataset.target must name a column or a key")
+
+    def fingerprint(self, folders: Folders) -> str:
+        check_file(self.path.expanduser())
+        return sha256(self.path.expanduser())
+
+    def read(self, path: Path) -> Samples:
+        raise NotImplementedError
+
+    def load(self, folders: Folders, seed: int) -> Dataset:
+        samples = self.read(self.path.expanduser())
+        parts = split(samples, seed, folds=1)
+        samples = replace(samples, groups=batch_groups(samples))
+        train = samples[parts[0]]
+        inputs, targets = scalings(train)
+        expand: torch.nn.Module = torch.nn.Identity()
+        if isinstance(samples.layout, TableLayout):
+            expand = TableFeatures(samples.layout, incomplete_columns(train.inputs))
+        splits = [
+            Split(
+                expand(torch.from_numpy(inputs.apply(part.inputs))),
+                torch.from_numpy(targets.apply(part.targets)),
+                None if part.groups is None else torch.from_numpy(part.groups),
+            )
+            for part in (samples[rows] for rows in parts)
+        ]
+        facts = {
+            "source": "own file",
+            "notes": samples.notes,
+            "target_centre": targets.centre.ravel().tolist(),
+            "target_scale": targets.scale.ravel().tolist(),
+        }
+        return Dataset(self.kind, splits[0], splits[1], splits[2], facts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableFile(_File):
+    drop: OneOrMore = None
+    categorical: OneOrMore = None
+    group: Name | None = None
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+
+    kind: ClassVar[Kind] = "table"
+
+    def read(self, path: Path) -> Samples:
+        from wbm.files.table import read_table
+
+        roles = Roles(
+            targets=_names(self.target),
+            drop=_names(self.drop),
+            categorical=_names(self.categorical),
+            group=None if self.group is None else str(self.group),
+        )
+        missing = _names(self.missing)
+        notation = Notation(missing=missing, decimal=self.decimal, encoding=self.encoding)
+        return read_table(path, roles, notation)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesFile(_File):
+    """The targets are the channels: each is both read and forecast."""
+
+    time: OneOrMore
+    horizon: int
+    look_back: int | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+
+    kind: ClassVar[Kind] = "series"
+
+    def read(self, path: Path) -> Samples:
+        from wbm.files.series import read_series
+
+        require(bool(_names(self.time)), "dataset.time must name a column")
+        roles = Roles(
+            targets=_names(self.target),
+            inputs=_names(self.target),
+            time=_names(self.time),
+            horizon=self.horizon,
+            look_back=self.look_back,
+        )
+        notation = Notation(
+            missing=_names(self.missing),
+            decimal=self.decimal,
+            dates=self.dates,
+            encoding=self.encoding,
+        )
+        return read_series(path, roles, notation).samples()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FieldFile(_File):
+    input: OneOrMore
+    group: Name | None = None
+
+    kind: ClassVar[Kind] = "field"
+
+    def read(self, path: Path) -> Samples:
+        from wbm.files.fields import read_fields
+
+        roles = Roles(
+            targets=_names(self.target),
+            inputs=_names(self.input),
+            group=None if self.group is None else str(self.group),
+        )
+        return read_fields(path, roles, Notation(missing=_names(self.missing)))
+
+
+def _names(value: OneOrMore) -> Names:
+    return tuple(map(str, value if isinstance(value, list) else [] if value is None else [value]))

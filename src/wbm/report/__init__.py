@@ -1,1 +1,0 @@
-"""From run records to statistics, figures and verdicts. Nothing here trains a model."""

@@ -1,0 +1,120 @@
+"""One run: config in, record out."""
+
+import math
+import time
+import traceback
+from pathlib import Path
+
+from wbm.errors import InputError
+from wbm.runs import build, records
+from wbm.runs.config import Config
+from wbm.runs.corruption import Corruption
+from wbm.runs.detection import detection_scores
+from wbm.runs.provenance import provenance
+from wbm.runs.records import Record
+from wbm.runs.tracking import Tracker
+from wbm.runs.training import Training, run_folder
+from wbm.training import Diverged, predict, score, trivial_prediction
+
+
+def run(config: Config, training: Training | None = None) -> Record:
+    """Train and score, or resume, or return the finished record.
+
+    Runs that differ only in test noise can pass one ``training``, to load their data once.
+    Bad input raises ``InputError``, and a folder that cannot be written ``OSError``. Whatever else
+    goes wrong in training or scoring is in the record.
+    """
+    build.check(config)
+    folder = run_folder(config)
+    if not records.is_final(records.read_result(folder)):
+        training = training or Training(config)
+        _ = training.trainer  # bad input surfaces here, before the folder is made
+        with records.locked(folder):
+            if not records.is_final(records.read_result(folder)):
+                _attempt(config, folder, training)
+    record = records.read_result(folder)
+    assert record is not None
+    return record
+
+
+def record_failure(config: Config, error: Exception) -> bool:
+    """Write why a run has no result, unless it has one, runs elsewhere or the disk refuses."""
+    try:
+        folder = run_folder(config)
+        with records.locked(folder, wait=False):
+            if records.is_final(records.read_result(folder)):
+                return False
+            record = _record(config, folder, _failure(error), {})
+            records.write_result(folder, record)
+            with Tracker(config, folder) as tracker:
+                tracker.finish(record, records.read_history(folder))
+    except (InputError, OSError):
+        return False
+    return True
+
+
+def _attempt(config: Config, folder: Path, training: Training) -> None:
+    clean, trainer = training.clean, training.trainer
+    records.write_config(folder, config.described())
+    (folder / records.RESULT).unlink(missing_ok=True)  # of an attempt that failed
+    with Tracker(config, folder) as tracker:
+        started = time.perf_counter()
+        trivial = trivial_prediction(clean.train.targets, len(clean.test))
+        metrics = _named("baseline_test", score(trivial, clean.test.targets, clean.kind == "image"))
+        outcome: Record = {"status": "done"}
+        try:
+            training.finish(tracker.follow)
+            metrics |= _evaluate(config, folder, training)
+        except Diverged as error:
+            outcome = {"status": "diverged", "reason": str(error)}
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            outcome = _failure(error)
+        record = _record(config, folder, outcome, metrics) | {
+            "data": {"train": len(clean.train), "test": len(clean.test)} | clean.facts,
+            "parameters": sum(p.numel() for p in trainer.model.parameters()),
+            "seconds": round(time.perf_counter() - started, 3),
+            "train_seconds": round(trainer.seconds, 3),
+            **provenance(trainer.device),
+        }
+        records.write_history(folder, trainer.history)
+        # Before the result, so that a run that is killed in between is scored and mirrored again.
+        tracker.finish(record, trainer.history)
+    records.write_result(folder, record)
+
+
+def _record(config: Config, folder: Path, outcome: Record, metrics: dict[str, float]) -> Record:
+    head = {"format_version": records.FORMAT_VERSION, "name": folder.name}
+    return head | outcome | {"metrics": metrics, "config": config.described()}
+
+
+def _failure(error: Exception) -> Record:
+    reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    reason = " ".join(reason.split())
+    reason = reason if len(reason) <= 500 else f"{reason[:500]}..."  # the traceback has the rest
+    lines = traceback.format_exception(error)
+    return {"status": "failed", "reason": reason, "traceback": "".join(lines)}
+
+
+def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, float]:
+    clean, model = training.clean, training.trainer.scored_model
+    corruption = Corruption(config)
+    noisy = corruption.apply(clean)
+    prediction = predict(model, noisy.test.inputs)
+    if not math.isfinite(prediction.abs().max()):
+        raise Diverged("the test predictions are not finite")
+    if config.picture:
+        from wbm.runs.picture import draw_prediction  # matplotlib is slow to import
+
+        draw_prediction(folder / records.PICTURE, config, model, clean, noisy)
+    last = training.trainer.history[-1]
+    metrics = _named("test", score(prediction, clean.test.targets, clean.kind == "image"))
+    metrics |= {name: value for name, value in last.items() if name.startswith("validation_")}
+    if not (config.shares_training or config.noise.redraw):
+        metrics |= detection_scores(training.trainer, corruption.injected(clean.train))
+    return metrics
+
+
+def _named(prefix: str, scores: dict[str, float]) -> dict[str, float]:
+    return {f"{prefix}_{name}": value for name, value in scores.items()}

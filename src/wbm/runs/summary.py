@@ -1,0 +1,30 @@
+"""The few lines that end a run."""
+
+from pathlib import Path
+
+from wbm.runs.records import PICTURE, RESULT, Record
+
+LABELS = {
+    "test_accuracy": "Test accuracy (%)",
+    "test_mae": "Test MAE",
+    "test_mse": "Test MSE",
+    "test_relative_l1": "Test relative L1 (%)",
+}
+
+
+def summarize(record: Record, folder: Path) -> str:
+    lines = [f"{record['name']}: {record['status']}, {record['train_seconds']:.0f} s of training"]
+    metrics = record["metrics"]
+    if record["status"] == "done":
+        lines.append(f"  {'':22}{'model':>10}{'trivial':>10}")
+        lines += [
+            f"  {label:22}{metrics[name]:10.4g}{metrics['baseline_' + name]:10.4g}"
+            for name, label in LABELS.items()
+            if metrics.get(name) is not None
+        ]
+    else:
+        lines.append(f"  {record['reason']}")
+    lines.append(f"  Record:  {folder / RESULT}")
+    if (folder / PICTURE).exists():
+        lines.append(f"  Picture: {folder / PICTURE}")
+    return "\n".join(lines)
