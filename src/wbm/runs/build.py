@@ -3,7 +3,6 @@
 import inspect
 from typing import Any
 
-import torch
 from hydra.utils import get_class
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from torch import nn
@@ -51,18 +50,6 @@ def build_source(config: Config) -> DataSource:
 
 def folders(config: Config) -> Folders:
     return Folders(config.data_dir.expanduser(), config.cache_dir.expanduser())
-
-
-def build_device(config: Config) -> torch.device:
-    if config.device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    device = torch.device(config.device)
-    require(
-        device.type == "cpu" or (device.index or 0) < torch.cuda.device_count(),
-        f"device={config.device}, but torch {torch.__version__} sees "
-        f"{torch.cuda.device_count()} GPUs",
-    )
-    return device
 
 
 def build_recipe(config: Config) -> Recipe:

@@ -33,6 +33,9 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 INCIDENTAL = {
     "device",
     "compile",
+    "tf32",
+    "deterministic",
+    "cuda_graphs",
     "data_dir",
     "cache_dir",
     "runs_dir",
@@ -89,6 +92,9 @@ class Config(Section):
 
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
     compile: bool
+    tf32: bool = True
+    deterministic: bool = True
+    cuda_graphs: bool = True
     data_dir: Path
     cache_dir: Path
     runs_dir: Path

@@ -11,6 +11,7 @@ from wbm.data.base import Dataset
 from wbm.runs import build, records
 from wbm.runs.config import Config
 from wbm.runs.corruption import Corruption
+from wbm.runs.device import build_device
 from wbm.runs.monitoring import build_monitor
 from wbm.runs.provenance import reset_peak_memory
 from wbm.runs.records import History
@@ -43,7 +44,7 @@ class Training:
     @cached_property
     def trainer(self) -> Trainer:
         config = self.config
-        device = build.build_device(config)
+        device = build_device(config)
         corruption = Corruption(config)
         data = corruption.apply(self.clean)
         trainer = Trainer(
@@ -55,6 +56,7 @@ class Training:
             device=device,
             transform=corruption.transform(self.clean),
             monitor=build_monitor(config, data),
+            graphs=config.cuda_graphs and not config.compile,
         )
         if config.compile:
             trainer.model.compile()

@@ -70,6 +70,7 @@ class Trainer:
         device: torch.device | str = "cpu",
         transform: Transform | None = None,
         monitor: Monitor | None = None,
+        graphs: bool = True,
     ) -> None:
         self.device = torch.device(device)
         self.model, self.objective = model.to(device), objective.to(device)
