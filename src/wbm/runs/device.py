@@ -7,8 +7,6 @@ import torch
 from wbm.errors import require
 from wbm.runs.config import Config
 
-OLD_DRIVER = "If the driver is too old for this build of torch, see docs/gpu.md."
-
 
 def build_device(config: Config) -> torch.device:
     """The device of a run. On a GPU, this also applies ``tf32`` and ``deterministic``."""
@@ -18,7 +16,8 @@ def build_device(config: Config) -> torch.device:
     usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
     require(
         (device.index or 0) < usable,
-        f"device={config.device}, but torch {torch.__version__} can use {usable} GPUs. {OLD_DRIVER}",
+        f"device={config.device}, but torch {torch.__version__} can use {usable} GPUs. "
+        "If the driver is too old for this build of torch, see docs/gpu.md.",
     )
     if device.index is not None:
         torch.cuda.set_device(device)
