@@ -69,3 +69,20 @@ def test_no_score_depends_on_the_evaluation_batch(size):
     model = TSMixer(3, 8, 8)
     whole = score(predict(model, inputs, 50), targets)
     assert score(predict(model.train(), inputs, size), targets) == pytest.approx(whole, rel=1e-6)
+
+
+def test_complex_weights_are_trained_and_averaged():
+    class Turn(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.factor = nn.Parameter(torch.ones((), dtype=torch.cfloat))
+
+        def forward(self, x):
+            return torch.view_as_real(self.factor * torch.view_as_complex(x))
+
+    x = torch.randn(64, 2, generator=stream(0))
+    data = Split(x, torch.view_as_real(2j * torch.view_as_complex(x)))
+    recipe = Recipe(50, 16, learning_rate=0.2, schedule="cosine", average=0.5)
+    trainer = Trainer(Turn(), Supervised(MSELoss()), data, recipe)
+    trainer.fit()
+    assert trainer.scored_model.factor.item() == pytest.approx(2j, abs=1e-2)

@@ -78,13 +78,14 @@ class Trainer:
         self.data = Split(data.inputs.to(device), data.targets.to(device), data.groups)
         self.recipe, self.seed, self.transform, self.monitor = recipe, seed, transform, monitor
         own_rate = getattr(objective, "learning_rate", recipe.learning_rate)
+        weights = [*model.parameters(), *objective.parameters()]
         self.optimizer = torch.optim.AdamW(
             [
                 {"params": list(model.parameters()), "weight_decay": recipe.weight_decay},
                 {"params": list(objective.parameters()), "weight_decay": 0.0, "lr": own_rate},
             ],
             betas=recipe.betas,
-            fused=True,
+            fused=all(p.is_floating_point() for p in weights),  # it cannot step complex ones
         )
         self.history: list[dict[str, float]] = []  # one row per finished epoch
         self.step = 0
@@ -183,4 +184,5 @@ class Trainer:
 
 
 def _floats(model: nn.Module) -> list[Tensor]:
-    return [t for t in (*model.parameters(), *model.buffers()) if t.is_floating_point()]
+    state = (*model.parameters(), *model.buffers())
+    return [t for t in state if t.is_floating_point() or t.is_complex()]
