@@ -18,8 +18,9 @@ from pydantic import ValidationError
 
 from wbm.errors import InputError, require
 from wbm.runs import records
-from wbm.runs.config import Config, describe
+from wbm.runs.config import Config
 from wbm.runs.records import Record
+from wbm.validation import describe
 
 # The columns that are not settings, beside the metrics.
 OUTCOMES = ["status", "error", "trivial", "measure", "train_seconds", "folder", "device"]

@@ -5,10 +5,11 @@ import math
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -17,6 +18,7 @@ from wbm.data.download import Download
 from wbm.errors import InputError, require
 from wbm.seeding import stream
 from wbm.storage import sha256
+from wbm.validation import Validated
 
 IMAGE_SHAPE = (3, 32, 32)
 MAX_SHIFT = 4
@@ -80,7 +82,7 @@ def mirror_and_shift(images: Tensor, generator: torch.Generator) -> Tensor:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CIFAR:
+class CIFAR(Validated):
     """Images in [-1, 1] -> one-hot classes.
 
     ``train`` and ``validation`` images are drawn from the training files by the run's seed, and do
@@ -91,25 +93,13 @@ class CIFAR:
     so its checksum identifies the data before any download.
     """
 
-    classes: int = 10
-    train: int = 5000
-    validation: int = 0
-    test: int | None = None
+    classes: Literal[10, 100] = 10
+    train: PositiveInt = 5000
+    validation: NonNegativeInt = 0
+    test: PositiveInt | None = None
 
     kind: ClassVar[Kind] = "image"
-
-    def __post_init__(self) -> None:
-        require(self.classes in LAYOUTS, f"dataset.classes must be 10 or 100, not {self.classes!r}")
-        test = 1 if self.test is None else self.test
-        for name, count, least in (
-            ("train", self.train, 1),
-            ("validation", self.validation, 0),
-            ("test", test, 1),
-        ):
-            require(
-                isinstance(count, int) and count >= least,
-                f"dataset.{name} must be a whole number of at least {least}, not {count!r}",
-            )
+    section = "dataset"
 
     @property
     def layout(self) -> Layout:

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import torch
+from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from wbm.data.base import Dataset, Folders, Kind, Split
 from wbm.data.download import Download
 from wbm.errors import InputError, require
 from wbm.storage import sha256
+from wbm.validation import Validated
 
 _COMMIT = "1d16c8f4f943005d613b5bc962e9eeb06058cf07"
 _FOLDER = f"https://raw.githubusercontent.com/zhouhaoyi/ETDataset/{_COMMIT}/ETT-small"
@@ -26,36 +28,24 @@ TRAIN_END, VALIDATION_END, TEST_END = 8640, 11520, 14400  # 12, 4 and 4 months o
 
 
 @dataclass(frozen=True, kw_only=True)
-class ETT:
+class ETT(Validated):
     """``look_back`` hours of all seven channels -> the next ``horizon`` hours.
 
     Every ``stride``-th window is kept. Windows are overlapping views of one standardized series,
     so they must not be changed in place. ``verify=False`` reads any file of the same layout.
     """
 
-    station: str = "ETTh1"
-    look_back: int = 336
-    horizon: int = 96
-    stride: int = 1
+    station: Literal["ETTh1", "ETTh2"] = "ETTh1"
+    look_back: PositiveInt = 336
+    horizon: Annotated[int, Field(ge=1, le=TEST_END - VALIDATION_END)] = 96
+    stride: PositiveInt = 1
     verify: bool = True
 
     kind: ClassVar[Kind] = "series"
+    section = "dataset"
 
     def __post_init__(self) -> None:
-        require(
-            self.station in FILES,
-            f"dataset.station must be {' or '.join(FILES)}, not {self.station!r}",
-        )
-        for setting in ("look_back", "horizon", "stride"):
-            value = getattr(self, setting)
-            require(
-                isinstance(value, int) and value >= 1,
-                f"dataset.{setting} must be a whole number of at least 1, not {value!r}",
-            )
-        require(
-            self.horizon <= TEST_END - VALIDATION_END,
-            f"dataset.horizon={self.horizon} exceeds the {TEST_END - VALIDATION_END} test rows",
-        )
+        super().__post_init__()
         require(
             self.look_back + self.horizon <= TRAIN_END,
             f"dataset.look_back + dataset.horizon exceeds the {TRAIN_END} training rows",

@@ -2,30 +2,31 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import torch
+from pydantic import Field
 
 from wbm.data.base import Dataset, Folders, Kind, Split
-from wbm.errors import require
 from wbm.seeding import stream
+from wbm.validation import Validated
+
+Rows = Annotated[int, Field(ge=2)]
 
 
 @dataclass(frozen=True)
-class Friedman:
+class Friedman(Validated):
     """Friedman's first problem: ``10 sin(pi a b) + 20 (c - 1/2)^2 + 10 d + 5 e``.
 
     The ten inputs are uniform on [0, 1], and five of them play no part. Each seed draws new rows.
     """
 
-    train: int = 2048
-    validation: int = 512
-    test: int = 2048
+    train: Rows = 2048
+    validation: Rows = 512
+    test: Rows = 2048
 
     kind: ClassVar[Kind] = "table"
-
-    def __post_init__(self) -> None:
-        require(min(self.train, self.validation, self.test) >= 2, "each split needs two rows")
+    section = "dataset"
 
     def fingerprint(self, folders: Folders) -> str:
         return "friedman-v1"

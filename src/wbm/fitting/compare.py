@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy.special import stdtrit
+from tabulate import tabulate
 
 from wbm.errors import require
 from wbm.files.samples import Samples
@@ -75,13 +76,13 @@ class Comparison:
             mean, low, high = (f"{number:{sign}.{digits}f}" for number in value)
             return f"{mean} [{low}, {high}]"
 
-        rows = [("", "loss", "error [95% interval]", f"behind {self.pick}")]
+        rows = []
         for rank, (name, errors) in enumerate(self.errors.items(), 1):
             behind = "" if name == self.pick else shown(self.behind(name), "+")
             rows.append((str(rank), name, shown(interval(errors)), behind))
         rows += [("", name, "diverged", "") for name in self.diverged]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        headers = ("", "loss", "error [95% interval]", f"behind {self.pick}")
+        return tabulate(rows, headers, "plain", disable_numparse=True)
 
 
 def compare(

@@ -6,22 +6,20 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from wbm.errors import require
+from wbm.validation import Share, Validated
 
 
 @dataclass(frozen=True, kw_only=True)
-class Noise:
+class Noise(Validated):
     """Corrupts ``fraction`` of the samples of a ``(samples, ...)`` tensor, and returns a copy.
 
     All draws come from the CPU generator that is passed in, whatever the tensor's device.
     """
 
-    fraction: float = 0.3
+    fraction: Share = 0.3
 
     corrupts: ClassVar[tuple[str, ...]] = ("inputs", "targets")
-
-    def __post_init__(self) -> None:
-        require(0 <= self.fraction <= 1, f"noise.fraction must be in [0, 1], got {self.fraction}")
+    section = "noise"
 
     def __call__(
         self, values: Tensor, generator: torch.Generator, groups: Tensor | None = None

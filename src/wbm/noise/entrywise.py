@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import Literal
 
 import torch
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from wbm.errors import require
 from wbm.noise.base import Noise
 from wbm.seeding import stream
+from wbm.validation import Share
 
 MAX_DEGREES_OF_FREEDOM = 4096  # bounds the memory of the Wishart factor
 
@@ -19,12 +20,8 @@ MAX_DEGREES_OF_FREEDOM = 4096  # bounds the memory of the Wishart factor
 class EntrywiseNoise(Noise):
     """Hits whole samples, or with ``unit="entry"`` each entry with probability ``fraction``."""
 
-    sigma: float
+    sigma: NonNegativeFloat
     unit: Literal["sample", "entry"] = "sample"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(0 <= self.sigma < math.inf, f"sigma must be zero or positive, got {self.sigma}")
 
     def __call__(
         self, values: Tensor, generator: torch.Generator, groups: Tensor | None = None
@@ -69,11 +66,7 @@ class Multiplicative(EntrywiseNoise):
 class Correlated(EntrywiseNoise):
     """``y + sigma e``, with ``e ~ N(0, S + alpha 11')`` and ``S`` a fixed Wishart matrix."""
 
-    alpha: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(0 <= self.alpha < math.inf, f"alpha must be zero or positive, got {self.alpha}")
+    alpha: NonNegativeFloat = 1.0
 
     def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
         factor = wishart_factor(math.prod(values.shape[1:]))
@@ -99,14 +92,13 @@ class Quantize(EntrywiseNoise):
         return (values / self.sigma).round() * self.sigma
 
 
+@dataclass(frozen=True, kw_only=True)
 class SaltPepper(EntrywiseNoise):
     """Each entry becomes -1 or +1, equally likely, with probability ``sigma``."""
 
-    corrupts = ("inputs",)
+    sigma: Share
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self.sigma <= 1, f"for salt_pepper, sigma is a probability, got {self.sigma}")
+    corrupts = ("inputs",)
 
     def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
         draw = torch.rand(values.shape, generator=generator).to(values.device)

@@ -4,21 +4,20 @@ import inspect
 from typing import Any
 
 from hydra.utils import get_class
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 from torch import nn
 
 from wbm.data.base import Dataset, DataSource, Folders, Kind
-from wbm.errors import InputError, require
+from wbm.errors import require
 from wbm.noise import Noise
 from wbm.objectives.base import Objective, Supervised
 from wbm.objectives.mixup import Mixup
-from wbm.runs.config import Config, Node, describe
+from wbm.runs.config import Config, Node
 from wbm.seeding import seeded
 from wbm.training import Recipe
+from wbm.validation import validated
 
 # Keys of a node that describe it to the rest of the config, and are not arguments of its class.
 DESCRIPTIVE = {"_target_", "name", "kinds", "relative_loss", "base_loss"}
-ANY_CLASS = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
 
 def construct(node: Node, key: str, **offered: Any) -> Any:
@@ -36,11 +35,8 @@ def construct(node: Node, key: str, **offered: Any) -> Any:
         if isinstance(value, dict) and "_target_" in value:
             value = construct(value, f"{key}.{name}")
         annotation = parameters[name].annotation
-        try:
-            checked = Any if annotation is inspect.Parameter.empty else annotation
-            arguments[name] = TypeAdapter(checked, config=ANY_CLASS).validate_python(value)
-        except ValidationError as error:
-            raise InputError(describe(error, key, name)) from None
+        annotation = Any if annotation is inspect.Parameter.empty else annotation
+        arguments[name] = validated(annotation, value, f"{key}.{name}")
     return target(**arguments)
 
 

@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from wbm.errors import InputError
+from wbm.validation import Share, describe
 
 OmegaConf.register_new_resolver("if", lambda condition, yes, no: yes if condition else no)
 OmegaConf.register_new_resolver("epochs_for", lambda samples, size: round(samples / max(size, 1)))
@@ -51,7 +52,7 @@ class Section(BaseModel):
 
 class NoiseConfig(Section):
     where: Literal["train", "test"] = "train"
-    fraction: Annotated[float, Field(ge=0, le=1)] = 0.3
+    fraction: Share = 0.3
     unit: Literal["sample", "entry"] = "sample"
     redraw: bool = False
     alpha: NonNegativeFloat = 1.0
@@ -158,13 +159,6 @@ def _plain(value: Any) -> Any:
     if OmegaConf.is_config(value):
         return OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
     return value
-
-
-def describe(error: ValidationError, *parent: str) -> str:
-    problem = error.errors()[0]
-    key = ".".join(map(str, [*parent, *problem["loc"]]))
-    reason = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
-    return f"{key}={problem['input']}: {reason}"
 
 
 def load(overrides: Sequence[str] = ()) -> Config:

@@ -1,6 +1,9 @@
 """The few lines that end a run."""
 
 from pathlib import Path
+from textwrap import indent
+
+from tabulate import tabulate
 
 from wbm.runs.records import PICTURE, RESULT, Record
 
@@ -16,12 +19,12 @@ def summarize(record: Record, folder: Path) -> str:
     lines = [f"{record['name']}: {record['status']}, {record['train_seconds']:.0f} s of training"]
     metrics = record["metrics"]
     if record["status"] == "done":
-        lines.append(f"  {'':22}{'model':>10}{'trivial':>10}")
-        lines += [
-            f"  {label:22}{metrics[name]:10.4g}{metrics['baseline_' + name]:10.4g}"
+        rows = [
+            (label, metrics[name], metrics[f"baseline_{name}"])
             for name, label in LABELS.items()
             if metrics.get(name) is not None
         ]
+        lines.append(indent(tabulate(rows, ["", "model", "trivial"], "plain", ".4g"), "  "))
     else:
         lines.append(f"  {record['reason']}")
     lines.append(f"  Record:  {folder / RESULT}")

@@ -18,11 +18,12 @@ from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
 from submitit.core.utils import FailedJobError, UncompletedJobError
 
 from wbm.errors import InputError, require
-from wbm.runs.config import Config, describe
+from wbm.runs.config import Config
 from wbm.storage import write_text
 from wbm.sweeps.grids import parse_grid
 from wbm.sweeps.job import ENDED, STARTED, Job, abandon, work
 from wbm.sweeps.plan import composing, quoted, steers_launch
+from wbm.validation import describe
 
 LAUNCHES = ".sweeps"
 

@@ -16,14 +16,14 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import NonNegativeInt
 
 from wbm.errors import InputError, require
-from wbm.runs.config import Config, describe, parse
+from wbm.runs.config import Config, parse
 from wbm.sweeps.grids import Grid, Setting, experiment_grids, parse_grid, points
+from wbm.validation import validated
 
 GROUPS = ("profile", "dataset", "model", "loss", "noise")
-SEEDS = TypeAdapter(NonNegativeInt)
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ def _check_options(blocks: list[Block], search: tuple[str, ...]) -> None:
 def _runs(block: Block, given: Grid, search: tuple[str, ...]) -> Iterator[Config]:
     base = _composed(block, search)
     grid = {key: values for key, values in (block.values | given).items() if _applies(values, base)}
-    seeds = [_seed(setting) for setting in grid.pop("seed", [])]
+    seeds = [validated(NonNegativeInt, seed.value, "seed") for seed in grid.pop("seed", [])]
     composed = copy.deepcopy(OmegaConf.masked_copy(base, [str(k) for k in base if k != "hydra"]))
     composed.wandb.group = composed.wandb.group or block.experiment
     for point in points(grid):  # each sets the same keys, so none leaves a trace in the next
@@ -183,10 +183,3 @@ def _set(composed: DictConfig, setting: Setting) -> None:
     require("${seed}" not in setting.text, f"{setting.text}: no key may depend on the seed")
     with open_dict(composed):
         OmegaConf.update(composed, setting.key, setting.value, force_add=not setting.is_plain)
-
-
-def _seed(setting: Setting) -> int:
-    try:
-        return SEEDS.validate_python(setting.value)
-    except ValidationError as error:
-        raise InputError(describe(error, "seed")) from None

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.nn.functional import interpolate
 
@@ -11,41 +12,32 @@ from wbm.data.base import Dataset, Folders, Kind, Split
 from wbm.data.cache import SampleCache
 from wbm.data.pde import published
 from wbm.errors import require
+from wbm.validation import Validated
 
 
 @dataclass(frozen=True, kw_only=True)
-class Benchmark(ABC):
+class Benchmark(Validated, ABC):
     """Numbered pairs of fields. ``train``, ``validation`` and ``test`` count the samples that are
     taken from the start of each split. Sample i depends on i alone, and not on the run's seed.
     """
 
-    size: int = 64
-    train: int
-    validation: int
-    test: int
-    source: str = "generated"
+    size: Annotated[int, Field(ge=4, le=published.SIZE)] = 64
+    train: PositiveInt
+    validation: NonNegativeInt
+    test: PositiveInt
+    source: Literal["generated", "published"] = "generated"
 
     kind: ClassVar[Kind] = "field"
+    section = "dataset"
     splits: ClassVar[dict[str, range]]
     published_file: ClassVar[published.File]
     block_size: ClassVar[int] = 64
 
     def __post_init__(self) -> None:
-        require(
-            self.source in ("generated", "published"),
-            f"dataset.source must be generated or published, not {self.source!r}",
-        )
-        require(
-            isinstance(self.size, int) and 4 <= self.size <= published.SIZE,
-            f"dataset.size must be a whole number from 4 to {published.SIZE}, not {self.size!r}",
-        )
+        super().__post_init__()
         for name, numbers in self.splits.items():
-            count, least = getattr(self, name), 0 if name == "validation" else 1
-            require(
-                isinstance(count, int) and least <= count <= len(numbers),
-                f"dataset.{name} must be a whole number from {least} to {len(numbers)}, "
-                f"not {count!r}",
-            )
+            count = getattr(self, name)
+            require(count <= len(numbers), f"dataset.{name}={count}: there are only {len(numbers)}")
 
     @property
     @abstractmethod

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from wbm.data.pde import published
@@ -40,10 +41,10 @@ def spectral_viscosity(k: Tensor, n: int) -> Tensor:
 class NavierStokes(Benchmark):
     """The horizontal velocity at time 0 -> at ``time``, solved on a grid of ``resolution``."""
 
-    train: int = 250
-    validation: int = 128
-    test: int = 128
-    time: float = 1.0
+    train: PositiveInt = 250
+    validation: NonNegativeInt = 128
+    test: PositiveInt = 128
+    time: PositiveFloat = 1.0
     resolution: int = 128
 
     splits: ClassVar = {
@@ -57,13 +58,8 @@ class NavierStokes(Benchmark):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(
-            isinstance(self.time, int | float) and 0 < self.time < math.inf,
-            f"dataset.time must be a positive number, not {self.time!r}",
-        )
-        require(
-            isinstance(self.resolution, int) and self.resolution >= self.size,
-            f"dataset.resolution must be a whole number of at least dataset.size ({self.size}), "
-            f"not {self.resolution!r}",
+            self.resolution >= self.size,
+            f"dataset.resolution={self.resolution} is below dataset.size={self.size}",
         )
         require(
             self.source == "generated" or (self.time, self.resolution) == (1, 128),
@@ -73,11 +69,11 @@ class NavierStokes(Benchmark):
 
     @property
     def recipe(self) -> str:
-        return f"navier_stokes-v1-n{self.resolution}-t{float(self.time)}"
+        return f"navier_stokes-v1-n{self.resolution}-t{self.time}"
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {"time": float(self.time), "resolution": self.resolution}
+        return {"time": self.time, "resolution": self.resolution}
 
     def generate(self, numbers: range) -> Tensor:
         n = self.resolution

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from wbm.data.pde import published
@@ -30,9 +31,9 @@ def disk(number: int, size: int, time: float) -> Tensor:
 class Transport(Benchmark):
     """The disk -> the same disk, moved by (0.2, 0.2)."""
 
-    train: int = 512
-    validation: int = 256
-    test: int = 256
+    train: PositiveInt = 512
+    validation: NonNegativeInt = 256
+    test: PositiveInt = 256
 
     splits: ClassVar = {
         "train": range(512),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from wbm.data.pde import published
@@ -33,9 +34,9 @@ def displacement(number: int, size: int, time: float) -> Tensor:
 class Wave(Benchmark):
     """The displacement at time 0 -> at time 5."""
 
-    train: int = 512
-    validation: int = 128
-    test: int = 256
+    train: PositiveInt = 512
+    validation: NonNegativeInt = 128
+    test: PositiveInt = 256
 
     splits: ClassVar = {
         "train": range(512),
