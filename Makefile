@@ -12,7 +12,7 @@ ALL := $(basename $(notdir $(wildcard configs/experiment/*.yaml)))
 SKIPPED := example first_result $(if $(wildcard $(WBM_DATA_DIR)/*_IN.h5),,published)
 EXPERIMENTS ?= $(subst $(space),$(comma),$(sort $(filter-out $(SKIPPED),$(ALL))))
 
-.PHONY: help run test test-slow test-slurm setup lint data reproduce figures bench
+.PHONY: help run test test-slow test-slurm test-gpu setup lint data reproduce figures bench
 
 help:  ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -30,10 +30,16 @@ test-slow: $(READY)  ## the tests that install the package, run the notebooks or
 test-slurm: $(READY)  ## the tests on a one-node SLURM; needs root
 	scripts/test_slurm.sh -q $(ARGS)
 
+test-gpu: $(READY)  ## the tests on a GPU, and its benchmark
+	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('make test-gpu needs a GPU, and torch can use none here')"
+	$(BIN)/pytest -q -m gpu tests/gpu $(ARGS)
+	$(BIN)/python -m benchmarks gpu --device cuda
+
 setup: $(READY)  ## install into .venv
 
+# Without --clear, venv keeps an old interpreter. With it, the packages go too.
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $$([ "$$($(BIN)/python -V 2>&1)" = "$$($(PYTHON) -V)" ] || echo --clear) .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
