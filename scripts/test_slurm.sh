@@ -34,7 +34,7 @@ fi
 
 dir=$WBM_TEST_SLURM
 mount -t tmpfs -o mode=755 tmpfs "$dir"
-mkdir "$dir"/{state,spool,bin}
+mkdir "$dir"/{state,spool}
 hostname localhost
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo # with 127.0.0.1 alone, looking up a name fails
@@ -62,17 +62,9 @@ KillWait=2
 MessageTimeout=30
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=8192
 PartitionName=low Nodes=ALL Default=YES PriorityTier=1
+PartitionName=cancel Nodes=ALL PriorityTier=1 PreemptMode=CANCEL
 PartitionName=high Nodes=ALL PriorityTier=2 PreemptMode=OFF
 EOF
-
-# submitit asks sacct whether a job was killed. With no accounting database, the controller answers.
-cat >"$dir/bin/sacct" <<'EOF'
-#!/bin/sh
-echo 'JobID|State|NodeList'
-exec squeue --noheader --array --states=all --format='%i|%T|%N'
-EOF
-chmod +x "$dir/bin/sacct"
-PATH=$dir/bin:$PATH
 
 wait_until() {
     local deadline=$((SECONDS + 60))

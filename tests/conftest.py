@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -83,6 +84,24 @@ def fork():
     for child in children:
         child.kill()
         child.join()
+
+
+@pytest.fixture
+def start_sweep():
+    """Start ``train.py -m`` in a process of its own, after running the code in ``before``."""
+    started = []
+
+    def start(*overrides, before=""):
+        code = f"{before}\nfrom wbm.cli.train import main; main()"
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        command = [sys.executable, "-c", code, "-m", *overrides]
+        started.append(subprocess.Popen(command, text=True, **pipes))
+        return started[-1]
+
+    yield start
+    for sweep in started:
+        sweep.terminate()
+        sweep.wait()
 
 
 @pytest.fixture

@@ -23,6 +23,10 @@ class Troubled(MSELoss):
             return loss
         folder = Path(os.environ["TROUBLE"])
         self.steps += 1
+        if self.steps == 1:
+            with (folder / "starts").open("a") as starts:
+                card = os.environ.get("CUDA_VISIBLE_DEVICES") or "cpu"
+                starts.write(f"{self.trouble} {os.getpid()} {card}\n")
         if self.steps == TROUBLED_STEP:
             if self.trouble == "raise":
                 raise RuntimeError("the loss broke")

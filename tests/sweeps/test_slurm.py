@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 import torch
@@ -25,19 +24,8 @@ def slurm(line):
 
 
 @pytest.fixture
-def launch(tmp_path):
-    launchers = []
-
-    def start(*overrides):
-        command = [sys.executable, "-c", "from wbm.cli.train import main; main()", "-m"]
-        command += [*SLURM.split(), *overrides]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        launchers.append(subprocess.Popen(command, text=True, **pipes))
-        return launchers[-1]
-
-    yield start
-    for launcher in launchers:
-        launcher.kill()
+def launch(tmp_path, start_sweep):
+    yield lambda *overrides: start_sweep(*SLURM.split(), *overrides)
     slurm("scancel --me")
     for path in sorted(tmp_path.glob("runs/.sweeps/*/*/*.out")):
         print(path, path.read_text(), sep="\n")  # shown if the test fails
@@ -96,6 +84,49 @@ def test_jobs_that_raise_or_are_killed_are_shown_as_failed(launch, troubled, wbm
     _, shown = wbm("status", *grid, "--traceback")
     assert "RuntimeError: the loss broke\nTraceback" in shown and "troubled.py" in shown
     assert "has not produced any output (state: FAILED)" in shown
+
+
+def test_a_suspended_job_is_waited_for_and_one_that_preemption_cancels_has_failed(
+    launch, troubled, tmp_path, wait_until
+):
+    grid = [*troubled, "+loss.trouble=hold_suspended"]
+    suspended = launch(*grid)
+    wait_until((tmp_path / "hold_suspended.waiting").exists)
+    job = slurm("squeue --noheader --format=%i")
+    slurm(f"scontrol suspend {job}")
+
+    doomed = launch(*troubled, "+loss.trouble=hold_cancelled", "launcher.partition=cancel")
+    wait_until((tmp_path / "hold_cancelled.waiting").exists)
+    slurm("sbatch --partition=high --cpus-per-task=4 --mem=1 --output=/dev/null --wrap=true")
+    printed = doomed.communicate(timeout=200)[0]
+    assert doomed.returncode == 1 and "(state: PREEMPTED)" in printed, printed
+
+    assert suspended.poll() is None
+    slurm(f"scontrol resume {job}")
+    (tmp_path / "go").touch()
+    printed = suspended.communicate(timeout=150)[0]
+    assert suspended.returncode == 0 and "1 runs: 1 done" in printed, printed
+
+
+def test_a_second_launch_queues_only_what_the_first_did_not(launch, tiny, wait_until):
+    def queued():
+        return slurm("squeue --noheader --array --format=%i").split()
+
+    held = [*tiny, "+hydra.launcher.additional_parameters.hold=true"]
+    first = launch(*held, "seed=0,1,2", "launcher.max_jobs=2")
+    wait_until(lambda: len(queued()) == 2, pause=0.3)
+    printed = launch(*tiny, "seed=0,1,2,3").communicate(timeout=150)[0]
+    assert "3 runs are left to the jobs of an earlier launch" in printed, printed
+    assert "Submitting 1 jobs" in printed and "4 runs: 1 done" in printed
+    slurm(f"scontrol release {queued()[0].partition('_')[0]}")
+    assert "3 runs: 3 done" in first.communicate(timeout=150)[0]
+
+
+def test_a_job_that_asked_for_a_gpu_does_not_train_on_the_cpu(launch, tiny):
+    # As on a node whose driver is missing: the job starts, and torch finds no GPU.
+    launcher = launch(*tiny, "device=auto", "launcher.gpus=1", "hydra.launcher.gres=null")
+    printed = launcher.communicate(timeout=150)[0]
+    assert launcher.returncode == 1 and "device=cuda, but torch" in printed, printed
 
 
 def test_a_refused_submission_is_one_line(tiny, wbm):

@@ -90,19 +90,15 @@ def test_a_damaged_record_or_absent_data_stops_no_other_run(wbm, tiny, tmp_path)
 
 
 def test_bad_input_that_only_a_job_meets_is_that_runs_reason(wbm, tiny):
-    assert wbm(*SWEEP, *tiny, "device=cuda:99")[0] == 1
-    assert "device=cuda:99, but torch" in results(tiny)[0]["reason"]
+    grid = [*tiny, "noise=mispair", "noise.fraction=0.01"]
+    assert wbm(*SWEEP, *grid)[0] == 1
+    assert "mis-pairs nothing" in results(grid)[0]["reason"]
 
 
 def test_a_run_at_work_elsewhere_is_not_launched_again(wbm, tiny):
     with records.locked(run_folder(load(tiny))):
         code, printed = wbm(*SWEEP, *tiny, "seed=0,1")
     assert code == 1 and "1 done, 1 running" in printed
-
-
-def test_more_trainings_than_jobs_are_dealt_out(wbm, tiny):
-    assert wbm(*SWEEP, *tiny, "seed=range(5)", "+launcher.max_jobs=2")[0] == 0
-    assert [record["status"] for record in results([*tiny, "seed=range(5)"])] == ["done"] * 5
 
 
 def test_an_experiment_from_a_folder_of_ones_own(wbm, tiny, tmp_path):
@@ -118,6 +114,8 @@ def test_an_experiment_from_a_folder_of_ones_own(wbm, tiny, tmp_path):
     [
         ("loss=mse,wbm batch_size=1", "batch_size must be at least 2"),
         ("launcher.workers=0", "launcher.workers"),
+        ("launcher.runs_per_gpu=0", "launcher.runs_per_gpu"),
+        ("device=cuda:99", "device=cuda:99, but torch"),
         ("launcher.threads=1,2", "cannot be swept"),
         ("launcher.partition=gpu", "launcher.partition"),
         ("launcher=slurm launcher.minutes=soon", "launcher.minutes"),

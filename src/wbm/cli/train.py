@@ -1,6 +1,7 @@
 """``wbm train`` and ``python train.py``."""
 
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,6 +46,8 @@ def train_one(composed: DictConfig) -> None:
 
 @contextmanager
 def _one_line_errors() -> Iterator[None]:
+    # SIGTERM ends a process on the spot, which would leave a sweep's workers behind.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except (InputError, OSError) as error:
@@ -52,3 +55,5 @@ def _one_line_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes from the last checkpoint.", file=sys.stderr)
         sys.exit(130)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

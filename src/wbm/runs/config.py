@@ -29,6 +29,7 @@ OmegaConf.register_new_resolver("epochs_for", lambda samples, size: round(sample
 # A class under `_target_` and its arguments, which `build.construct` checks against the class.
 Node = dict[str, Any]
 Decay = Annotated[float, Field(ge=0, lt=1)]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 
 # These say where and how a run is computed and logged, not what it computes.
 INCIDENTAL = {
@@ -91,7 +92,7 @@ class Config(Section):
     precision: Literal["float32", "bfloat16"]
     gradient_images: NonNegativeInt
 
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    device: Device
     compile: bool
     tf32: bool = True
     deterministic: bool = True

@@ -13,16 +13,19 @@ def build_device(config: Config) -> torch.device:
     device = torch.device(_automatic() if config.device == "auto" else config.device)
     if device.type == "cpu":
         return device
-    usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    require(
-        (device.index or 0) < usable,
-        f"device={config.device}, but torch {torch.__version__} can use {usable} GPUs. "
-        "If the driver is too old for this build of torch, see docs/gpu.md.",
-    )
+    require_gpu(config.device, torch.cuda.device_count() if torch.cuda.is_available() else 0)
     if device.index is not None:
         torch.cuda.set_device(device)
     set_arithmetic(config.tf32, config.deterministic)
     return device
+
+
+def require_gpu(device: str, usable: int) -> None:
+    require(
+        int(device.partition(":")[2] or 0) < usable,
+        f"device={device}, but torch {torch.__version__} can use {usable} GPUs. "
+        "If the driver is too old for this build of torch, see docs/gpu.md.",
+    )
 
 
 def _automatic() -> str:

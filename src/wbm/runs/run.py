@@ -37,7 +37,7 @@ def run(config: Config, training: Training | None = None) -> Record:
     return record
 
 
-def record_failure(config: Config, error: Exception) -> bool:
+def record_failure(config: Config, error: BaseException) -> bool:
     """Write why a run has no result, unless it has one, runs elsewhere or the disk refuses."""
     try:
         folder = run_folder(config)
@@ -89,7 +89,7 @@ def _record(config: Config, folder: Path, outcome: Record, metrics: dict[str, fl
     return head | outcome | {"metrics": metrics, "config": config.described()}
 
 
-def _failure(error: Exception) -> Record:
+def _failure(error: BaseException) -> Record:
     reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     reason = " ".join(reason.split())
     reason = reason if len(reason) <= 500 else f"{reason[:500]}..."  # the traceback has the rest

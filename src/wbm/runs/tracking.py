@@ -10,6 +10,7 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -139,6 +140,8 @@ def choose_mode(asked: str) -> str:
     """``online`` only with a login. ``auto`` also obeys ``WANDB_MODE`` and ``wandb offline``."""
     if asked in ("offline", "disabled"):
         return asked
+    if asked == "auto" and not find_spec("wandb"):
+        return "disabled"
     import wandb
 
     own = wandb.setup().settings.mode

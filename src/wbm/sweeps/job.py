@@ -1,60 +1,64 @@
 """What one job of a sweep does, in a local worker or on a node of a cluster."""
 
 import sys
-from pathlib import Path
+from contextlib import ExitStack
+from typing import Literal
 
-from omegaconf import DictConfig
-from pydantic import BaseModel
+import torch
+from filelock import Timeout
 
+from wbm.errors import InputError
+from wbm.runs import records
 from wbm.runs.config import Config
+from wbm.runs.run import record_failure, run
+from wbm.runs.training import Training, run_folder
 from wbm.sweeps.status import folder_status
 
-STARTED, ENDED = ".started", ".ended"  # suffixes of the marks beside a job's file
+CLAIM = ".claim.lock"
+
+Runs = list[Config]  # that share one training
+Outcome = Literal["ended", "failed", "taken"]
 
 
-class Job(BaseModel):
-    """Resolved configs, so that editing a YAML file does not change a job that is queued."""
+def work(runs: Runs, threads: int, wait: bool = True) -> Outcome:
+    """Train and score. A failure goes into its run's record, and stops no other run.
 
-    trainings: list[list[Config]]  # the runs of an inner list share one training
-    threads: int
-
-
-def work(composed: DictConfig) -> None:
-    """Hydra's task function. A failure goes into its run's record, and stops no other run."""
-    import torch
-
-    path = Path(composed.job)
-    job = Job.model_validate_json(path.read_bytes())
-    path.with_suffix(STARTED).touch()
-    torch.set_num_threads(job.threads)
-    for configs in job.trainings:
-        _run_together(configs)
-    path.with_suffix(ENDED).touch()
-
-
-def _run_together(configs: list[Config]) -> None:
-    from wbm.runs.run import record_failure, run
-    from wbm.runs.training import Training, run_folder
-
-    training = Training(configs[0], progress=False)
-    for config in configs:
-        try:
-            run(config, training)
-        except Exception as error:
-            if not record_failure(config, error):
-                print(f"error: {error}", file=sys.stderr, flush=True)
-                continue
-        status = folder_status(run_folder(config))
-        print(status, flush=True)
-        print(status.traceback, end="", file=sys.stderr, flush=True)
+    Without ``wait``, a training that another sweep has taken is left alone.
+    """
+    torch.set_num_threads(threads)
+    training = Training(runs[0], progress=False)
+    with ExitStack() as claim:
+        try:  # before the data is loaded, which is when two sweeps would fall into step
+            claim.enter_context(records.locked(run_folder(training.config), CLAIM, wait))
+        except Timeout:
+            return "taken"
+        except (InputError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr, flush=True)
+            return "failed"
+        final = [_run(config, training) for config in runs]
+    return "ended" if all(final) else "failed"
 
 
-def abandon(path: Path, error: Exception) -> None:
+def _run(config: Config, training: Training) -> bool:
+    try:
+        run(config, training)
+    except Exception as error:
+        if not record_failure(config, error):
+            print(f"error: {error}", file=sys.stderr, flush=True)
+            return False
+    status = folder_status(run_folder(config))
+    print(status, flush=True)
+    print(status.traceback, end="", file=sys.stderr, flush=True)
+    return status.is_final
+
+
+def abandon(runs: Runs, error: BaseException) -> None:
     """Record the death of a job in each of its runs that has no record of its own."""
-    from wbm.runs.run import record_failure
-    from wbm.runs.training import run_folder
+    for config in runs:
+        if folder_status(run_folder(config)).state == "missing":
+            record_failure(config, error)
 
-    for configs in Job.model_validate_json(path.read_bytes()).trainings:
-        for config in configs:
-            if folder_status(run_folder(config)).state == "missing":
-                record_failure(config, error)
+
+def on_gpu(runs: Runs) -> Runs:
+    """The runs for a process that was given a GPU. They fail rather than use the CPU unasked."""
+    return [c if c.device == "cpu" else c.model_copy(update={"device": "cuda"}) for c in runs]

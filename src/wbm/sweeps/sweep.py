@@ -1,19 +1,26 @@
 """A sweep: plan the runs, skip those that have ended, and launch the rest."""
 
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
 
 from wbm.errors import require
 from wbm.runs.config import Config
 from wbm.sweeps import status
-from wbm.sweeps.launch import Launcher
+from wbm.sweeps.launcher import Launcher, choose_launcher
 from wbm.sweeps.plan import plan
+
+PROGRESS_SECONDS = 60.0
 
 
 def sweep(overrides: Sequence[str]) -> bool:
     """Run what ``plan(overrides)`` lacks. Return whether every run is now done or diverged."""
     configs = plan(overrides)
     require(bool(configs), "These overrides leave no run")
-    launcher = Launcher(overrides)
+    launcher = choose_launcher(overrides)
     statuses = list(status.planned(configs))
     waiting = [
         config
@@ -28,7 +35,8 @@ def sweep(overrides: Sequence[str]) -> bool:
         return True
     print(outlook, flush=True)
     if trainings:
-        launcher.launch(trainings)
+        with _showing_progress([run.folder for run in statuses if run.folder]):
+            _launch(trainings, launcher)
         statuses = list(status.planned(configs))
     unfinished = [run for run in statuses if not run.is_final]
     if trainings or unfinished:
@@ -42,6 +50,38 @@ def by_training(configs: Sequence[Config]) -> list[list[Config]]:
     for config in configs:
         groups.setdefault(config.training().name(str(config.runs_dir)), []).append(config)
     return [sorted(group, key=lambda config: config.shares_training) for group in groups.values()]
+
+
+def _launch(trainings: list[list[Config]], launcher: Launcher) -> None:
+    if launcher.name == "slurm":
+        from wbm.sweeps.slurm import launch  # only this needs submitit
+    else:
+        from wbm.sweeps.local import launch
+    launch(trainings, launcher)
+
+
+@contextmanager
+def _showing_progress(folders: Sequence[Path]) -> Iterator[None]:
+    """Print the tally now and then, as whole lines, which also read well in a file."""
+    started, ended = time.monotonic(), threading.Event()
+
+    def show() -> None:
+        runs = [status.Status(folder.name, "missing") for folder in folders]
+        while not ended.wait(PROGRESS_SECONDS):
+            runs = [
+                run if run.is_final else status.folder_status(folder)
+                for run, folder in zip(runs, folders, strict=True)
+            ]
+            elapsed = timedelta(seconds=round(time.monotonic() - started))
+            print(f"After {elapsed}, {status.tally(runs)}", flush=True)
+
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def _check(configs: Sequence[Config]) -> None:
