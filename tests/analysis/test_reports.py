@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from wbm.study import claims
 from wbm.study.study import Study
+from wbm.study.wbm_paper import accuracy
 from wbm.sweeps.plan import plan
 
 RESULTS = Path(__file__).parents[2] / "results"
@@ -25,7 +25,9 @@ def finding(planned, fabricate, tmp_path):
             error = wbm_errors[config.seed] if config.loss["name"] == "wbm" else rest
             if error != "missing":
                 fabricate(tmp_path, config, error)
-        judged = {claim.id: claim for claim in claims.training_noise(Study(tmp_path))}
+        judged = {
+            getattr(item, "id", ""): item for item in accuracy.figures_6_and_1(Study(tmp_path))
+        }
         return judged["fig6-mse"].finding
 
     return find

@@ -1,11 +1,12 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from wbm.analysis.statistics import median_interval, paired_ratio
-from wbm.analysis.verdict import HIGHER, LOWER, NO_HIGHER, SAME, Verdict, any_learned, judge
+from wbm.analysis.verdict import HIGHER, LOWER, NO_HIGHER, SAME, Verdict, informative, judge
 from wbm.errors import InputError
 
 INF = math.inf
@@ -72,6 +73,10 @@ def test_unpaired_scores_are_refused():
         paired_ratio([1, 2, 3], [1])
 
 
-def test_a_cell_needs_one_method_that_learned():
-    assert any_learned([[2, 2, INF], [0.8, 0.84, 3]])
-    assert not any_learned([[2, 2, INF], [0.1, 0.9, 0.9]])
+@pytest.mark.parametrize(
+    ("errors", "expected"),
+    [([0.8, 0.84, 3], {"here"}), ([0.1, 0.9, 0.9], set()), ([0.1, 0.1, math.nan], set())],
+)
+def test_a_condition_needs_one_complete_method_that_beats_the_trivial_predictor(errors, expected):
+    columns = {"method": list("aaabbb"), "error": [2, 2, INF, *errors]}
+    assert informative(pd.DataFrame(columns | {"condition": "here", "trivial": 1})) == expected

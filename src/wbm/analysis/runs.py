@@ -159,7 +159,7 @@ def varying(runs: pd.DataFrame) -> list[str]:
     return [name for name in names if runs[name].nunique() > 1]
 
 
-def spell(run: pd.Series, settings: Iterable[str]) -> str:
+def spell(run: Any, settings: Iterable[str]) -> str:
     """Some of a run's settings, as overrides."""
     values = {name: run[name] for name in settings if pd.notna(run[name])}
     return " ".join(f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())

@@ -53,6 +53,12 @@ def median_interval(values: ArrayLike) -> Estimate:
     )
 
 
+def summary(values: ArrayLike) -> Estimate | None:
+    """The median over seeds, unless one is missing."""
+    values = np.asarray(values, dtype=float)
+    return median_interval(values) if len(values) and not np.isnan(values).any() else None
+
+
 def paired_ratio(scores: ArrayLike, references: ArrayLike) -> Estimate:
     """The median over seeds of score / reference, from arrays (seeds,) or (conditions, seeds).
 

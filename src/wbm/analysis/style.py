@@ -1,12 +1,7 @@
 """One name, colour and marker for each method, in every figure and table."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
-
-from matplotlib.figure import Figure
-
-from wbm.storage import replacing
 
 
 class Look(NamedTuple):
@@ -67,6 +62,7 @@ RC: Any = {
     "legend.fontsize": 8.5,
     "lines.linewidth": 1.3,
     "lines.markersize": 4.5,
+    "text.parse_math": False,  # a name with dollar signs stays text
     "pdf.fonttype": 42,  # journals refuse Type 3
 }
 
@@ -83,12 +79,3 @@ def title(name: str) -> str:
 def rank(method: str) -> tuple[int, str]:
     """The order of methods in legends and tables."""
     return [*METHODS, method].index(method), method
-
-
-def save(figure: Figure, stem: Path) -> None:
-    """Write a PNG and a PDF. Neither holds a date, so the same records give the same bytes."""
-    with replacing(stem.with_name(f"{stem.name}.png")) as partial:
-        figure.savefig(partial, dpi=160, metadata={"Software": None})
-    figure.set_layout_engine("none")  # the layout is done, and is half of the cost
-    with replacing(stem.with_name(f"{stem.name}.pdf")) as partial:
-        figure.savefig(partial, metadata={"CreationDate": None, "Creator": None, "Producer": None})

@@ -1,64 +1,76 @@
 """A table of text, in Markdown, in LaTeX and for a terminal."""
 
 import math
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from numpy.typing import ArrayLike
+from pylatexenc.latexencode import unicode_to_latex
+from tabulate import tabulate
 
-from wbm.analysis.statistics import Estimate, median_interval
+from wbm.analysis.statistics import Estimate, summary
 from wbm.storage import write_text
 
 ABSENT = "–"
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"σ": r"$\sigma$", "χ": r"$\chi$", "α": r"$\alpha$", "η": r"$\eta$", "θ": r"$\theta$"}
-    | {"≤": r"$\leq$", "≥": r"$\geq$", "∞": r"$\infty$", "√": r"$\surd$", "×": r"$\times$"}
-    | {"²": "$^2$", "³": "$^3$", "–": "--", "[": "{[}", "<": "$<$", ">": "$>$", "|": "$|$"}
-)
+LATEX_TABLE = r"""\begin{table}
+\centering\small
+\caption{%s}
+\label{tab:%s}
+\begin{tabular}{%s}
+\toprule
+%s
+\midrule
+%s
+\bottomrule
+\end{tabular}
+\end{table}
+"""
 
 
 @dataclass(frozen=True)
 class Table:
     name: str  # of its files
     caption: str
-    header: list[str]
-    rows: list[list[str]]
+    rows: list[dict[str, str]]  # each from a column's heading to its text
+
+    def text(self) -> str:
+        return f"{self.caption}\n\n{self._formatted('simple', str)}"
 
     def markdown(self) -> str:
-        lines = [self.header, ["---"] * len(self.header), *self.rows]
-        cells = (" | ".join(cell.replace("|", r"\|") for cell in line) for line in lines)
-        return f"{self.caption}\n\n" + "".join(f"| {line} |\n" for line in cells)
+        return f"{markdown(self.caption)}\n\n{self._formatted('github', markdown)}"
 
     def latex(self) -> str:
         """For a document that loads booktabs."""
-        head, *body = (
-            " & ".join(cell.translate(LATEX) for cell in line) + r" \\"
-            for line in [self.header, *self.rows]
-        )
-        widths = [max(map(len, cells)) for cells in zip(self.header, *self.rows, strict=True)]
+        _, _, head, _, *body, _, _ = self._formatted("latex_raw", latex).splitlines()
+        widths = pd.DataFrame(self.rows).fillna("").map(len).max()
         columns = "".join("l" if width < 40 else r"p{0.25\linewidth}" for width in widths)
-        lines = [r"\begin{table}", r"\centering\small"]
-        lines += [rf"\caption{{{self.caption.translate(LATEX)}}}", rf"\label{{tab:{self.name}}}"]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
-
-    def text(self) -> str:
-        lines = [self.header, *self.rows]
-        widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-        padded = ("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-        return "\n".join([self.caption, "", *(f"  {line}" for line in padded)])
+        return LATEX_TABLE % (latex(self.caption), self.name, columns, head, "\n".join(body))
 
     def save(self, folder: Path) -> None:
-        write_text(folder / f"{self.name}.md", self.markdown())
+        write_text(folder / f"{self.name}.md", self.markdown() + "\n")
         write_text(folder / f"{self.name}.tex", self.latex())
+
+    def _formatted(self, form: str, escape: Callable[[str], str]) -> str:
+        rows = [{escape(name): escape(text) for name, text in row.items()} for row in self.rows]
+        return tabulate(rows, "keys", form, disable_numparse=True)
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"[\\`*_|$<~]|\](?=\()", r"\\\g<0>", text)
+
+
+def latex(text: str) -> str:
+    # At the start of a row, a bracket would be read as an argument of the line break before it.
+    return re.sub(r"^\[", "{[}", unicode_to_latex(text, unknown_char_warning=False))
 
 
 def number(value: float) -> str:
     if not math.isfinite(value):
         return ABSENT if math.isnan(value) else "∞"
-    if 100 <= abs(value) < 1e6:
+    if value == 0 or 100 <= abs(value) < 1e6:
         return f"{value:.0f}"
     return f"{value:#.3g}" if 1e-3 <= abs(value) < 100 else f"{value:.2g}"
 
@@ -70,6 +82,6 @@ def interval(estimate: Estimate | None) -> str:
     return number(estimate.median) + bounds * (estimate.count > 1)
 
 
-def summary(values: pd.Series) -> Estimate | None:
-    """The median over seeds, unless one is missing."""
-    return median_interval(values) if len(values) and values.notna().all() else None
+def typical(values: ArrayLike) -> str:
+    """The median over seeds, with its interval."""
+    return interval(summary(values))

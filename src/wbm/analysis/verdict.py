@@ -1,19 +1,17 @@
 """The rule that turns paired seeds into a verdict. docs/reproduction.md gives its reasons."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 
 from wbm.analysis.statistics import Estimate
 
 FEWEST_SEEDS = 3
 SMALLEST_GAIN = 0.01  # a smaller difference is not "better"
 TOLERANCE = 0.10  # a smaller difference is "the same"
-LEARNED = 0.15  # by how much some method must beat the trivial predictor
+TRIVIAL_MARGIN = 0.15  # by how much some method must beat the trivial predictor
 
 
 class Verdict(StrEnum):
@@ -58,6 +56,9 @@ def judge(effect: Estimate, claimed: Region) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def any_learned(errors_over_trivial: Iterable[ArrayLike]) -> bool:
-    """Whether a cell says anything: one array per method, of its seeds' errors over the trivial."""
-    return any(np.median(np.asarray(ratios)) <= 1 - LEARNED for ratios in errors_over_trivial)
+def informative(runs: pd.DataFrame) -> set[str]:
+    """The conditions in which some method, with all of its seeds, beats the trivial predictor."""
+    methods = ["condition", "method", *(name for name in runs if name.startswith("loss."))]
+    shares = (runs.error / runs.trivial).groupby([runs[name] for name in methods], dropna=False)
+    good = (shares.median() <= 1 - TRIVIAL_MARGIN) & (shares.count() == shares.size())
+    return set(good.index[good].get_level_values("condition"))

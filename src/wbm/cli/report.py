@@ -25,7 +25,7 @@ def main() -> None:
     folder = arguments.folder or Path("results" if arguments.papers else "runs")
     # pandas and matplotlib are slow to import
     if arguments.papers:
-        from wbm.study.papers import report_papers
+        from wbm.study.report import report_papers
 
         print(report_papers(folder, arguments.out or folder, arguments.profile))
     else:

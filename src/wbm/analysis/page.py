@@ -1,0 +1,29 @@
+"""``REPORT.md``, with the files of the tables and figures that it shows."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
+from pathlib import Path
+
+from wbm.analysis.pictures import Picture
+from wbm.analysis.tables import Table
+from wbm.storage import write_text
+
+Block = str | Table | Picture  # a string is Markdown
+
+
+def write_page(out: Path, blocks: Sequence[Block]) -> None:
+    blocks = [block for block in blocks if not isinstance(block, Table) or block.rows]
+    pictures = [block for block in blocks if isinstance(block, Picture)]
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        list(pool.map(Picture.save, pictures, repeat(out / "figures")))
+    paragraphs = []
+    for block in blocks:
+        if isinstance(block, Table):
+            block.save(out / "tables")
+            block = block.markdown()
+        elif isinstance(block, Picture):
+            block = f'<img src="figures/{block.name}.png" alt="{block.name}" width="620">'
+        paragraphs.append(block)
+    write_text(out / "REPORT.md", "\n\n".join(paragraphs) + "\n")

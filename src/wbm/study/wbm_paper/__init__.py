@@ -1,0 +1,1 @@
+"""The paper on Wasserstein Batch Matching, by Dakhmouche, Lunati and Gorji."""
