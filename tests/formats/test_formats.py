@@ -37,7 +37,8 @@ def test_a_checkpoint_resumes_to_the_recorded_result(config):
     load_checkpoint(trainer, V1 / "checkpoint.pt")
     assert trainer.step == 12
     trainer.fit()
-    assert trainer.history == [pytest.approx(row, rel=1e-3) for row in records.read_history(FOLDER)]
+    for row, recorded in zip(trainer.history, records.read_history(FOLDER), strict=True):
+        assert {name: row[name] for name in recorded} == pytest.approx(recorded, rel=1e-3)
 
 
 def test_a_record_from_a_later_version_is_refused_and_kept(config):

@@ -55,7 +55,7 @@ class Training:
             seed=config.seed,
             device=device,
             transform=corruption.transform(self.clean),
-            monitor=build_monitor(config, data),
+            monitor=build_monitor(config, data, self.clean),
             graphs=config.cuda_graphs and not config.compile,
         )
         if config.compile:
