@@ -53,7 +53,8 @@ data: $(READY)  ## download ETTh1 and ETTh2; ARGS="cifar10 cifar100" for those
 
 reproduce: $(READY)  ## train what is missing; takes PROFILE, EXPERIMENTS and ARGS="launcher=slurm"
 	$(if $(findstring dry_run=true,$(ARGS))$(wildcard $(RESULTS)/propositions.json),,$(BIN)/wbm propositions --out $(RESULTS))
-	$(BIN)/python train.py -m experiment=$(EXPERIMENTS) profile=$(PROFILE) runs_dir=$(RESULTS)/runs picture=false $(ARGS)
+	$(BIN)/python train.py -m experiment=$(EXPERIMENTS) profile=$(PROFILE) runs_dir=$(RESULTS)/runs picture=false $(ARGS); \
+	status=$$?; $(if $(findstring dry_run=true,$(ARGS)),,$(BIN)/wbm pack $(RESULTS)/runs &&) exit $$status
 
 figures: $(READY)  ## rebuild the figures, tables and verdicts from the records
 	$(BIN)/wbm report --papers $(RESULTS) --profile $(PROFILE)

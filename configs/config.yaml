@@ -23,7 +23,13 @@ noise:
   kinds: {}
 mixup: false
 
-# `preset` is the data set's section of the profile.
+dataset:  # what a data set's file may leave out
+  metric: test_mae  # its usual test error
+  relative_loss: false  # whether MSE and WBM divide by the targets' mean square
+  base_loss:  # of the DRO losses and the gradient penalty
+    _target_: wbm.losses.MSELoss
+
+preset: ${profile.default}  # the data set's section of the profile
 epochs: ${preset.epochs}
 batch_size: ${preset.batch_size}
 learning_rate: ${preset.learning_rate}
@@ -49,6 +55,8 @@ wandb:
   project: wbm
   entity: null
   group: null  # in a sweep, the experiment
+force: false  # train again, although there is a result
+add_loss: null  # more losses for an experiment
 dry_run: false  # list what a sweep would train
 
 hydra:

@@ -5,12 +5,10 @@ defaults:
 preset: ${profile.ett}
 dataset:
   name: etth1
+  label: ETTh1
   _target_: wbm.data.ett.ETT
   station: ETTh1
   look_back: ${preset.look_back}
   horizon: ${preset.horizon}
   stride: ${preset.stride}
   verify: true
-  relative_loss: false
-  base_loss:
-    _target_: wbm.losses.MSELoss

@@ -8,8 +8,5 @@ dataset:
   target: ???
   group: null
   missing: []
-  relative_loss: false
-  base_loss:
-    _target_: wbm.losses.MSELoss
 wandb:
   mode: disabled  # your data stays here until you set wandb.mode

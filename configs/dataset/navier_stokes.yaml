@@ -2,6 +2,8 @@
 preset: ${profile.navier_stokes}
 dataset:
   name: navier_stokes
+  label: Navier-Stokes
+  metric: test_relative_l1
   _target_: wbm.data.pde.NavierStokes
   source: generated  # or published
   size: ${preset.size}
@@ -11,5 +13,3 @@ dataset:
   time: ${preset.time}
   resolution: ${preset.resolution}
   relative_loss: true
-  base_loss:
-    _target_: wbm.losses.MSELoss

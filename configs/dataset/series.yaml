@@ -15,8 +15,5 @@ dataset:
   dates: null  # day-first or month-first
   decimal: null  # point or comma
   encoding: null
-  relative_loss: false
-  base_loss:
-    _target_: wbm.losses.MSELoss
 wandb:
   mode: disabled  # your data stays here until you set wandb.mode

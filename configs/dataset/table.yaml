@@ -14,8 +14,5 @@ dataset:
   missing: []
   decimal: null  # point or comma
   encoding: null
-  relative_loss: false
-  base_loss:
-    _target_: wbm.losses.MSELoss
 wandb:
   mode: disabled  # your data stays here until you set wandb.mode

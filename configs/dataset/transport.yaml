@@ -2,6 +2,8 @@
 preset: ${profile.transport}
 dataset:
   name: transport
+  label: Discontinuous transport
+  metric: test_relative_l1
   _target_: wbm.data.pde.Transport
   source: generated  # or published
   size: ${preset.size}
@@ -9,5 +11,3 @@ dataset:
   validation: ${preset.validation}
   test: ${preset.test}
   relative_loss: true
-  base_loss:
-    _target_: wbm.losses.MSELoss

@@ -2,6 +2,8 @@
 preset: ${profile.wave}
 dataset:
   name: wave
+  label: Wave
+  metric: test_relative_l1
   _target_: wbm.data.pde.Wave
   source: generated  # or published
   size: ${preset.size}
@@ -9,5 +11,3 @@ dataset:
   validation: ${preset.validation}
   test: ${preset.test}
   relative_loss: true
-  base_loss:
-    _target_: wbm.losses.MSELoss

@@ -1,4 +1,7 @@
 name: robust_wbm
+label: Robust WBM
+colour: "#009E73"
+marker: "D"
 _target_: wbm.losses.RobustWBMLoss
 cutoff: 3.0  # in typical distances; a target farther from a prediction is outlying
 anchored: true  # false, for the ablation: match freely, as WBM does

@@ -4,6 +4,7 @@ seeds: 3  # of an experiment that names no other count
 cno: {levels: 2, width: 8, res_blocks: 1, neck_blocks: 1, lift_channels: 8}
 wide_resnet: {depth: 10, width: 1, stride: 2}
 
+default: {epochs: 30, batch_size: 32, learning_rate: 0.005, schedule: cosine}
 wave: &field
   size: 32
   train: 256

@@ -4,6 +4,7 @@ seeds: 13  # of an experiment that names no other count
 cno: {levels: 3, width: 32, res_blocks: 4, neck_blocks: 6, lift_channels: 64}
 wide_resnet: {depth: 28, width: 2, stride: 1}
 
+default: {epochs: 100, batch_size: 32, learning_rate: 0.001, schedule: cosine}
 wave: &field
   size: 64
   train: 512

@@ -4,6 +4,7 @@ seeds: 1  # of an experiment that names no other count
 cno: {levels: 1, width: 8, res_blocks: 1, neck_blocks: 1, lift_channels: 8}
 wide_resnet: {depth: 10, width: 1, stride: 2}
 
+default: {epochs: 2, batch_size: 16, learning_rate: 0.01}
 wave: &field
   size: 16
   train: 32

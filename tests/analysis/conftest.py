@@ -1,6 +1,6 @@
 import pytest
 
-from wbm.runs import records
+from wbm.runs import identity, records
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +16,10 @@ def fabricate():
         record = {
             "format_version": records.FORMAT_VERSION,
             "name": run.name,
+            "key": identity.key(config.described()),
+            "code": {},
+            "fingerprint": fingerprint,
+            "ended": records.now(),
             "status": "diverged" if error is None else "done",
             "metrics": scores | (metrics or {}),
             "config": config.model_dump(mode="json", exclude={"data_dir", "cache_dir", "runs_dir"}),

@@ -9,8 +9,9 @@ import pytest
 
 from wbm.analysis.runs import load_runs
 from wbm.errors import InputError
-from wbm.runs import records
+from wbm.runs import identity, records
 from wbm.runs.config import load
+from wbm.runs.locate import locate
 from wbm.runs.run import run
 from wbm.runs.training import Training, run_folder
 from wbm.training.checkpoint import load_checkpoint
@@ -26,7 +27,9 @@ def config(tmp_path):
 
 
 def test_a_record_is_found_by_its_settings_and_reported(config):
-    assert run_folder(config).name == FOLDER.name
+    shutil.copytree(FOLDER, config.runs_dir / FOLDER.name)
+    assert records.read_result(FOLDER)["key"] == identity.key(config.described())
+    assert locate(config).edited == ["RobustWBMLoss"]  # it has changed since
     (row,) = load_runs(V1 / "runs").itertuples()
     assert (row.method, row.noise, row.sigma) == ("robust_wbm", "cauchy", 0.5)
     assert row.error == records.read_result(FOLDER)["metrics"]["test_mae"]
@@ -43,7 +46,7 @@ def test_a_checkpoint_resumes_to_the_recorded_result(config):
 
 def test_a_record_from_a_later_version_is_refused_and_kept(config):
     folder = shutil.copytree(FOLDER, run_folder(config))
-    later = records.read_result(folder) | {"format_version": records.FORMAT_VERSION + 1}
+    later = records.read_result(FOLDER) | {"format_version": records.FORMAT_VERSION + 1}
     records.write_result(folder, later)
     content = (folder / records.RESULT).read_bytes()
     with pytest.raises(InputError, match="from a newer wbm"):

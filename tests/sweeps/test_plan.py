@@ -70,6 +70,7 @@ def test_the_profile_sets_seeds_and_variables(planned, profile, seeds, each):
 def test_experiments_share_runs_and_go_seed_by_seed(planned):
     configs = planned("experiment=first,second")
     assert [config.seed for config in configs] == [0] * 6 + [1] * 6
+    assert [c.experiments for c in configs[:2]] == [("first", "second"), ("first",)]
     assert [config.wandb.group for config in configs[:6]] == ["first"] * 5 + ["second"]
 
 

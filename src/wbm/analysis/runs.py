@@ -17,7 +17,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from wbm.errors import InputError, require
-from wbm.runs import records
+from wbm.runs import identity, records
 from wbm.runs.config import Config
 from wbm.runs.records import Record
 from wbm.validation import describe
@@ -32,7 +32,7 @@ def load_runs(folder: Path | str, profile: str | None = None) -> pd.DataFrame:
     """The records anywhere under ``folder``. They must have one profile, unless one is chosen."""
     folder = Path(folder)
     require(folder.is_dir(), f"{folder} is not a folder")
-    found = [(path.parent, *_read(path)) for path in sorted(folder.rglob(records.RESULT))]
+    found = [(run["folder"], _config(run), run) for run in records.read_all(folder)]
     found = [run for run in found if profile in (None, run[1].profile)]
     profiles = sorted({config.profile for _, config, _ in found})
     require(
@@ -52,12 +52,12 @@ def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     return frame.astype({"error": float, "trivial": float, "train_seconds": float})
 
 
-def _read(path: Path) -> tuple[Config, Record]:
-    record = records.read_result(path.parent) or {}
+def _config(record: Record) -> Config:
     try:
-        return Config.model_validate(record.get("config", {}) | PATHS), record
+        return Config.model_validate(record["config"] | PATHS)
     except ValidationError as error:
-        raise InputError(f"{path} has a config that wbm cannot read: {describe(error)}") from None
+        where = record["folder"] / records.RESULT
+        raise InputError(f"{where} has a config that wbm cannot read: {describe(error)}") from None
 
 
 def _check_data(found: list[tuple[Path, Config, Record]]) -> None:
@@ -94,7 +94,10 @@ def row(config: Config) -> dict[str, Any]:
     if config.dataset["_target_"].startswith("wbm.data.cifar"):
         columns["loss.weight_decay"] = columns.pop("weight_decay")
     shared = {k: v for k, v in columns.items() if k not in IDENTITY and not k.startswith("loss.")}
-    return columns | {"key": config.name(""), "condition": json.dumps(shared, sort_keys=True)}
+    return columns | {
+        "key": identity.key(config.described()),
+        "condition": json.dumps(shared, sort_keys=True),
+    }
 
 
 def _flat(node: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -12,6 +12,8 @@ COMMANDS = {
     "predict": "apply a fitted model to a file",
     "train": "train one model or a sweep, with the arguments of train.py",
     "status": "show which runs are done, running, diverged, failed or missing",
+    "harmless": "declare that an edit to a class changed none of its results",
+    "pack": "gather the results in a folder of runs into two files, for git",
     "pull": "rebuild run records from a W&B project",
     "report": "make tables and figures from run records",
     "propositions": "check the propositions of the papers numerically",

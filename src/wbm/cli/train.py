@@ -8,14 +8,15 @@ from contextlib import contextmanager
 
 import hydra
 from hydra._internal.utils import get_args_parser
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from wbm.errors import InputError
-from wbm.runs.config import parse
+from wbm.runs.config import parse, searched_folders
 from wbm.runs.summary import summarize
 from wbm.sweeps.plan import searching
 
-ASKS_FOR_SWEEP = re.compile(r"(experiment|launcher|dry_run)[=.]")
+ASKS_FOR_SWEEP = re.compile(r"(experiment|launcher|dry_run|add_loss)[=.]")
 
 
 def main() -> None:
@@ -34,7 +35,7 @@ def main() -> None:
 @hydra.main(config_path="pkg://wbm.configs", config_name="config", version_base="1.3")
 def train_one(composed: DictConfig) -> None:
     with _one_line_errors():
-        config = parse(composed)
+        config = parse(composed, searched_folders(HydraConfig.get()))
         from wbm.runs.run import run, run_folder  # torch is slow to import
 
         record = run(config)

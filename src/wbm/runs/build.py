@@ -1,51 +1,104 @@
 """From a config to the objects that train, with every check that can be made beforehand."""
 
 import inspect
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module, invalidate_caches
+from pathlib import Path
 from typing import Any
 
-from hydra.utils import get_class
 from torch import nn
 
 from wbm.data.base import Dataset, DataSource, Folders, Kind
-from wbm.errors import require
+from wbm.errors import InputError, require
 from wbm.noise import Noise
-from wbm.objectives.base import Objective, Supervised
-from wbm.objectives.mixup import Mixup
-from wbm.runs.config import Config, Node
+from wbm.objectives import GradientPenalty, Mixup, Objective, Supervised
+from wbm.runs import edits, format1, identity
+from wbm.runs.code import code_digest
+from wbm.runs.config import Config
+from wbm.runs.identity import Node
 from wbm.seeding import seeded
 from wbm.training import Recipe
 from wbm.validation import validated
 
-# Keys of a node that describe it to the rest of the config, and are not arguments of its class.
-DESCRIPTIVE = {"_target_", "name", "kinds", "relative_loss", "base_loss"}
+
+def find_class(node: Node, config_dirs: tuple[Path, ...] = ()) -> type:
+    """A node's class: installed, in the working folder, or in or beside a folder of configs."""
+    module, _, name = node["_target_"].rpartition(".")
+    if module not in sys.modules:
+        roots = [*config_dirs, edits.PROJECT_FILE.parent]
+        near = [
+            root / group for root in roots for group in ("", "dataset", "model", "loss", "noise")
+        ]
+        holding = [
+            str(f) for f in (Path.cwd(), *near) if any(f.glob(f"{module.partition('.')[0]}*"))
+        ]
+        sys.path += [folder for folder in holding if folder not in sys.path]
+        invalidate_caches()
+    try:
+        return getattr(import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"Cannot import {node['_target_']}: {error}. Its file must be installed, in the "
+            "working folder, or beside its YAML file in the folder that --config-dir names."
+        ) from None
 
 
-def construct(node: Node, key: str, **offered: Any) -> Any:
+def classes(config: Config, described: dict[str, Any]) -> dict[str, type]:
+    parts = identity.parts(described).items()
+    return {part: find_class(node, config.config_dirs) for part, node in parts}
+
+
+@cache
+def parameters(target: type) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(target, eval_str=True).parameters
+
+
+def defaults(target: type) -> dict[str, Any]:
+    """The defaults of a class that a YAML file can spell."""
+    values = {name: parameter.default for name, parameter in parameters(target).items()}
+    return {k: v for k, v in values.items() if isinstance(v, bool | int | float | str | None)}
+
+
+def construct(node: Node, key: str, config_dirs: tuple[Path, ...] = (), **offered: Any) -> Any:
     """Call a node's class, checking the arguments against its annotations.
 
     The class also gets those of ``offered`` that it has a parameter for.
     """
-    target = get_class(node["_target_"])
-    parameters = inspect.signature(target, eval_str=True).parameters
-    arguments = {name: value for name, value in offered.items() if name in parameters}
-    for name, value in node.items():
-        if name in DESCRIPTIVE:
-            continue
-        require(name in parameters, f"{key}.{name}: unknown key; {key} takes {list(parameters)}")
-        if isinstance(value, dict) and "_target_" in value:
-            value = construct(value, f"{key}.{name}")
-        annotation = parameters[name].annotation
+    target = find_class(node, config_dirs)
+    taken = parameters(target)
+    for name in identity.DESCRIPTIVE.get(key, set()).intersection(node, taken):
+        raise InputError(f"{key}.{name} is for reports, so give the class's option another name")
+    arguments = {name: value for name, value in offered.items() if name in taken}
+    for name, value in identity.arguments(key, node).items():
+        require(name in taken, f"{key}.{name}: unknown key; {key} takes {list(taken)}")
+        if identity.is_node(value):
+            value = construct(value, f"{key}.{name}", config_dirs)
+        annotation = taken[name].annotation
         annotation = Any if annotation is inspect.Parameter.empty else annotation
         arguments[name] = validated(annotation, value, f"{key}.{name}")
+    for name, parameter in taken.items():
+        is_needed = parameter.default is parameter.empty and "*" not in str(parameter)[:1]
+        require(name in arguments or not is_needed, f"{key}.{name} is missing from its YAML file")
     return target(**arguments)
 
 
 def build_source(config: Config) -> DataSource:
-    return construct(config.dataset, "dataset")
+    source = construct(config.dataset, "dataset", config.config_dirs)
+    for needed in ("kind", "fingerprint", "load"):
+        require(hasattr(source, needed), f"{config.dataset['_target_']} needs a `{needed}`")
+    return source
 
 
 def folders(config: Config) -> Folders:
-    return Folders(config.data_dir.expanduser(), config.cache_dir.expanduser())
+    """After an edit to a data set's code, its cache is another folder."""
+    target, cache_dir = find_class(config.dataset, config.config_dirs), config.cache_dir
+    declared = edits.Edits([config.runs_dir.expanduser() / edits.FILE])
+    version = declared.version(code_digest(target))
+    if all(version != released for released, _ in format1.RELEASED.values()):
+        cache_dir /= f"{target.__name__}-{version}"
+    return Folders(config.data_dir.expanduser(), cache_dir.expanduser())
 
 
 def build_recipe(config: Config) -> Recipe:
@@ -53,35 +106,50 @@ def build_recipe(config: Config) -> Recipe:
 
 
 def build_objective(config: Config) -> Objective:
-    loss = construct(config.loss, "loss")
+    loss = construct(config.loss, "loss", config.config_dirs)
     objective = loss if isinstance(loss, Objective) else Supervised(loss)
     return Mixup(objective) if config.mixup else objective
 
 
 def build_noises(config: Config) -> dict[str, Noise]:
     kinds = config.noise.kinds.items()
-    return {name: construct(node, f"noise.kinds.{name}") for name, node in kinds}
+    return {
+        name: construct(node, f"noise.kinds.{name}", config.config_dirs) for name, node in kinds
+    }
 
 
-def build_model(config: Config, data: Dataset) -> nn.Module:
+def shapes(data: Dataset) -> dict[str, Any]:
+    """All that building a model needs to know of its data."""
     inputs, targets = data.train.inputs.shape[1:], data.train.targets.shape[1:]
+    return {"kind": data.kind, "input_shape": list(inputs), "output_shape": list(targets)}
+
+
+def build_model(
+    config: Config, kind: Kind, input_shape: list[int], output_shape: list[int]
+) -> nn.Module:
+    inputs, targets = tuple(input_shape), tuple(output_shape)
     sizes = {
         "field": {"size": inputs[-1], "in_channels": inputs[0], "out_channels": targets[0]},
         "series": {"channels": inputs[-1], "look_back": inputs[0], "horizon": targets[0]},
         "image": {"classes": targets[0]},
-    }.get(data.kind, {})
+    }.get(kind, {}) | {"input_shape": inputs, "output_shape": targets}
     with seeded(config.seed, "weights"):
-        return construct(config.model, "model", input_shape=inputs, output_shape=targets, **sizes)
+        return construct(config.model, "model", config.config_dirs, **sizes)
 
 
 def check(config: Config) -> None:
     """Raise ``InputError`` if the parts do not fit together. Touches no file and no device."""
     kind = build_source(config).kind
     on_data = f"dataset={config.dataset['name']}, which is {kind} data"
-    require(kind in config.model["kinds"], f"model={config.model['name']} does not fit {on_data}")
+    fitting = config.model.get("kinds", [kind])
+    require(kind in fitting, f"model={config.model['name']} does not fit {on_data}")
     loss = f"loss={config.loss['name']}"
     for part in build_objective(config).modules():
         require(kind in getattr(part, "kinds", [kind]), f"{loss} does not fit {on_data}")
+        require(
+            not (config.compile and isinstance(part, GradientPenalty)),
+            f"{loss} differentiates twice, which torch.compile cannot; set compile=false",
+        )
         smallest = getattr(part, "smallest_batch", 1)
         require(
             config.batch_size >= smallest,

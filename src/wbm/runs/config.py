@@ -1,7 +1,6 @@
 """The typed schema of a run. It imports no torch, so that a typo is reported at once."""
 
-import hashlib
-import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +9,7 @@ from hydra import compose, initialize_config_module
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -21,30 +21,29 @@ from pydantic import (
 )
 
 from wbm.errors import InputError
+from wbm.runs import identity
+from wbm.runs.code import digest
+from wbm.runs.identity import Node
 from wbm.validation import Share, describe
 
 OmegaConf.register_new_resolver("if", lambda condition, yes, no: yes if condition else no)
 OmegaConf.register_new_resolver("epochs_for", lambda samples, size: round(samples / max(size, 1)))
 
-# A class under `_target_` and its arguments, which `build.construct` checks against the class.
-Node = dict[str, Any]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 
-# These say where and how a run is computed and logged, not what it computes.
-INCIDENTAL = {
-    "device",
-    "compile",
-    "tf32",
-    "deterministic",
-    "cuda_graphs",
-    "data_dir",
-    "cache_dir",
-    "runs_dir",
-    "checkpoint_seconds",
-    "picture",
-    "wandb",
-}
+LOCAL = {"data_dir", "cache_dir", "runs_dir", "config_dirs"}  # paths of one machine
+COMMANDS = ("dry_run", "force", "add_loss")  # keys that ask for something, and are no setting
+
+
+def _named(node: Node) -> Node:
+    name = node.get("name")
+    if not (isinstance(name, str) and re.fullmatch(r"\w[^/]*", name) and identity.is_node(node)):
+        raise ValueError("its YAML file needs a `name` and a `_target_`")
+    return node
+
+
+Part = Annotated[Node, AfterValidator(_named)]
 
 
 class Section(BaseModel):
@@ -74,9 +73,9 @@ class WandbConfig(Section):
 
 class Config(Section):
     profile: str
-    dataset: Node
-    model: Node
-    loss: Node
+    dataset: Part
+    model: Part
+    loss: Part
     noise: NoiseConfig
     sigma: NonNegativeFloat
     mixup: bool
@@ -103,29 +102,22 @@ class Config(Section):
     checkpoint_seconds: NonNegativeFloat
     picture: bool
     wandb: WandbConfig
-
-    def settings(self) -> dict[str, Any]:
-        """Everything that can change the result, and nothing else."""
-        settings = self.model_dump(mode="json", exclude=INCIDENTAL | {"sigma"})
-        settings["dataset"].pop("path", None)  # the fingerprint stands for a user's file
-        # Each noise kind holds its own copy of sigma and of the options that it uses.
-        used = ("where", "redraw", "kinds") if self.noise.kinds else ()
-        settings["noise"] = {key: settings["noise"][key] for key in used}
-        return settings
+    config_dirs: tuple[Path, ...] = ()  # of --config-dir, where a user's classes may be too
+    experiments: tuple[str, ...] = ()  # those of its sweep that ask for this run
 
     def described(self) -> dict[str, Any]:
-        """The config as a record shows it: without the paths of one machine."""
-        return self.model_dump(mode="json", exclude={"data_dir", "cache_dir", "runs_dir"})
+        """The config as a record shows it."""
+        return self.model_dump(mode="json", exclude=LOCAL)
 
-    def name(self, fingerprint: str) -> str:
-        """The run's folder: words for people, then a hash of the settings and of the data."""
-        identity = json.dumps([_canonical(self.settings()), fingerprint], sort_keys=True)
-        words = [self.dataset["name"], self.loss["name"] + "+mixup" * self.mixup]
-        kinds = sorted(self.noise.kinds.items())
-        words += [f"{kind}{_canonical(node.get('sigma', ''))}" for kind, node in kinds]
-        words += ["at_test"] * self.shares_training
-        digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
-        return "-".join([*words, f"seed{self.seed}", digest])
+    def settings(self) -> dict[str, Any]:
+        return identity.settings(self.described())
+
+    def name(self, distinction: str = "") -> str:
+        """Alike for configs that ask for one run. ``wbm.runs.locate`` finds its folder."""
+        described = self.described()
+        classes = {part: node["_target_"] for part, node in identity.parts(described).items()}
+        whole = [identity.settings(described), classes, str(self.data_dir), distinction]
+        return f"{identity.words(described)}-{digest(whole)}"
 
     @property
     def shares_training(self) -> bool:
@@ -137,23 +129,23 @@ class Config(Section):
         return self.model_copy(update={"noise": NoiseConfig()}) if self.shares_training else self
 
 
-def _canonical(value: Any) -> Any:
-    """Make ``1`` and ``1.0`` hash alike."""
-    if isinstance(value, dict):
-        return {key: _canonical(item) for key, item in value.items()}
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def parse(composed: DictConfig) -> Config:
+def parse(composed: DictConfig, config_dirs: Sequence[Path] = ()) -> Config:
     """Resolve and check what Hydra composed."""
-    keys = [str(key) for key in composed if key not in ("hydra", "profile", "preset", "dry_run")]
+    keys = [str(key) for key in composed if key not in ("hydra", "profile", "preset", *COMMANDS)]
     try:
         values = {key: _plain(composed[key]) for key in keys}
-        return Config.model_validate(values | {"profile": composed.profile.name})
+        values |= {"profile": composed.profile.name, "config_dirs": config_dirs}
+        return Config.model_validate(values)
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
     except ValidationError as error:
         raise InputError(describe(error)) from None
+
+
+def searched_folders(hydra: Any) -> list[Path]:
+    """The folders of configs beside the project's, from Hydra's own config."""
+    sources = hydra.runtime.config_sources
+    return [Path(source.path).absolute() for source in sources if source.schema == "file"]
 
 
 def _plain(value: Any) -> Any:
@@ -165,4 +157,5 @@ def _plain(value: Any) -> Any:
 def load(overrides: Sequence[str] = ()) -> Config:
     """The config that ``python train.py`` would run with these overrides."""
     with initialize_config_module("wbm.configs", version_base="1.3"):
-        return parse(compose("config", list(overrides)))
+        composed = compose("config", list(overrides), return_hydra_config=True)
+    return parse(composed, searched_folders(composed.hydra))

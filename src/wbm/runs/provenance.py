@@ -15,15 +15,20 @@ from typing import Any
 
 import torch
 
+from wbm.runs.config import Config
+
 PACKAGES = ("wbm", "torch", "numpy", "scipy", "pot", "hydra-core")
 CHECKOUT = Path(__file__).parents[3]
 PROCESS = Path("/proc/self")
 
 
-def provenance(device: torch.device) -> dict[str, Any]:
+def provenance(device: torch.device, config: Config) -> dict[str, Any]:
     on_gpu = device.type == "cuda"
     return {
         "device": torch.cuda.get_device_name(device) if on_gpu else "cpu",
+        "cpu": _cpu(),
+        "tf32": config.tf32 if on_gpu else None,
+        "deterministic": config.deterministic if on_gpu else None,
         "threads": torch.get_num_threads(),
         "peak_memory_mb": _peak_memory_mb(),
         "peak_gpu_memory_mb": torch.cuda.max_memory_allocated(device) >> 20 if on_gpu else None,
@@ -51,6 +56,16 @@ def _peak_memory_mb() -> int:
 
 
 @cache
+def _cpu() -> str:
+    """Its name, and the instructions that torch uses on it. Both change the rounding."""
+    name = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):
+        line = Path("/proc/cpuinfo").read_text().split("model name")[1].splitlines()[0]
+        name = line.strip("\t :")
+    return f"{name} ({torch.backends.cpu.get_cpu_capability()})"
+
+
+@cache
 def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in PACKAGES:
@@ -66,8 +81,10 @@ def _git_commit() -> str | None:
         commit = _git("rev-parse", "HEAD")
         edited = _git("diff", "--name-only", "HEAD", "--", "src", "configs")
         return f"{commit}-dirty" if edited else commit or None
-    origin = json.loads(metadata.distribution("wbm").read_text("direct_url.json") or "{}")
-    return origin.get("vcs_info", {}).get("commit_id")
+    for installed in metadata.distributions(name="wbm"):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        return origin.get("vcs_info", {}).get("commit_id")
+    return None
 
 
 def _git(*arguments: str) -> str:

@@ -5,15 +5,16 @@ import time
 import traceback
 from pathlib import Path
 
-from wbm.errors import InputError
+from wbm.errors import InputError, require
 from wbm.runs import build, records
 from wbm.runs.config import Config
 from wbm.runs.corruption import Corruption
 from wbm.runs.detection import detection_scores
+from wbm.runs.locate import Place, locate, run_folder
 from wbm.runs.provenance import provenance
 from wbm.runs.records import Record
 from wbm.runs.tracking import Tracker
-from wbm.runs.training import Training, run_folder
+from wbm.runs.training import Training
 from wbm.training import Diverged, predict, score, trivial_prediction
 
 
@@ -25,14 +26,16 @@ def run(config: Config, training: Training | None = None) -> Record:
     goes wrong in training or scoring is in the record.
     """
     build.check(config)
-    folder = run_folder(config)
-    if not records.is_final(records.read_result(folder)):
-        training = training or Training(config)
-        _ = training.trainer  # bad input surfaces here, before the folder is made
-        with records.locked(folder):
-            if not records.is_final(records.read_result(folder)):
-                _attempt(config, folder, training)
-    record = records.read_result(folder)
+    place = locate(config)
+    require(not place.problem, place.problem)
+    if place.record and records.is_final(place.record):
+        return place.record
+    training = training or Training(config)
+    _ = training.trainer  # bad input surfaces here, before the folder is made
+    with records.locked(place.folder):
+        if not records.is_final(records.read_result(place.folder)):
+            _attempt(config, place, training)
+    record = records.read_result(place.folder)
     assert record is not None
     return record
 
@@ -40,11 +43,12 @@ def run(config: Config, training: Training | None = None) -> Record:
 def record_failure(config: Config, error: BaseException) -> bool:
     """Write why a run has no result, unless it has one, runs elsewhere or the disk refuses."""
     try:
-        folder = run_folder(config)
+        place = locate(config)
+        folder = place.folder
         with records.locked(folder, wait=False):
-            if records.is_final(records.read_result(folder)):
+            if records.is_final(place.record) or records.is_final(records.read_result(folder)):
                 return False
-            record = _record(config, folder, _failure(error), {})
+            record = _record(place, _failure(error), {})
             records.write_result(folder, record)
             with Tracker(config, folder) as tracker:
                 tracker.finish(record, records.read_history(folder))
@@ -53,8 +57,8 @@ def record_failure(config: Config, error: BaseException) -> bool:
     return True
 
 
-def _attempt(config: Config, folder: Path, training: Training) -> None:
-    clean, trainer = training.clean, training.trainer
+def _attempt(config: Config, place: Place, training: Training) -> None:
+    folder, clean, trainer = place.folder, training.clean, training.trainer
     records.write_config(folder, config.described())
     (folder / records.RESULT).unlink(missing_ok=True)  # of an attempt that failed
     with Tracker(config, folder) as tracker:
@@ -71,12 +75,14 @@ def _attempt(config: Config, folder: Path, training: Training) -> None:
             raise
         except Exception as error:
             outcome = _failure(error)
-        record = _record(config, folder, outcome, metrics) | {
+        record = _record(place, outcome, metrics) | {
             "data": {"train": len(clean.train), "test": len(clean.test)} | clean.facts,
+            "shapes": build.shapes(clean),
+            "trained_in": run_folder(training.config).name,
             "parameters": sum(p.numel() for p in trainer.model.parameters()),
             "seconds": round(time.perf_counter() - started, 3),
             "train_seconds": round(trainer.seconds, 3),
-            **provenance(trainer.device),
+            **provenance(trainer.device, config),
         }
         records.write_history(folder, trainer.history)
         # Before the result, so that a run that is killed in between is scored and mirrored again.
@@ -84,9 +90,9 @@ def _attempt(config: Config, folder: Path, training: Training) -> None:
     records.write_result(folder, record)
 
 
-def _record(config: Config, folder: Path, outcome: Record, metrics: dict[str, float]) -> Record:
-    head = {"format_version": records.FORMAT_VERSION, "name": folder.name}
-    return head | outcome | {"metrics": metrics, "config": config.described()}
+def _record(place: Place, outcome: Record, metrics: dict[str, float]) -> Record:
+    head = {"format_version": records.FORMAT_VERSION, "name": place.folder.name}
+    return head | outcome | {"ended": records.now(), "metrics": metrics} | place.run
 
 
 def _failure(error: BaseException) -> Record:

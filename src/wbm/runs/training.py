@@ -12,6 +12,7 @@ from wbm.runs import build, records
 from wbm.runs.config import Config
 from wbm.runs.corruption import Corruption
 from wbm.runs.device import build_device
+from wbm.runs.locate import run_folder
 from wbm.runs.monitoring import build_monitor
 from wbm.runs.provenance import reset_peak_memory
 from wbm.runs.records import History
@@ -19,11 +20,6 @@ from wbm.training import Trainer
 from wbm.training.checkpoint import load_checkpoint, save_checkpoint
 
 BAR = "{desc} {bar} epoch {n:.1f}/{total} [{elapsed}<{remaining}]"
-
-
-def run_folder(config: Config) -> Path:
-    fingerprint = build.build_source(config).fingerprint(build.folders(config))
-    return config.runs_dir.expanduser() / config.name(fingerprint)
 
 
 class Training:
@@ -48,7 +44,7 @@ class Training:
         corruption = Corruption(config)
         data = corruption.apply(self.clean)
         trainer = Trainer(
-            build.build_model(config, data),
+            build.build_model(config, **build.shapes(data)),
             build.build_objective(config),
             data.train,
             build.build_recipe(config),

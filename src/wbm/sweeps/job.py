@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from typing import Literal
 
 import torch
-from filelock import Timeout
 
 from wbm.errors import InputError
 from wbm.runs import records
 from wbm.runs.config import Config
+from wbm.runs.locate import run_folder
 from wbm.runs.run import record_failure, run
-from wbm.runs.training import Training, run_folder
+from wbm.runs.training import Training
 from wbm.sweeps.status import folder_status
 
 CLAIM = ".claim.lock"
@@ -30,7 +30,7 @@ def work(runs: Runs, threads: int, wait: bool = True) -> Outcome:
     with ExitStack() as claim:
         try:  # before the data is loaded, which is when two sweeps would fall into step
             claim.enter_context(records.locked(run_folder(training.config), CLAIM, wait))
-        except Timeout:
+        except BlockingIOError:
             return "taken"
         except (InputError, OSError) as error:
             print(f"error: {error}", file=sys.stderr, flush=True)

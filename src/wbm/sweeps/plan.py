@@ -5,10 +5,12 @@ groups. The other values are set on a copy, and a seed is the only change betwee
 """
 
 import copy
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 from hydra import compose, initialize_config_module
@@ -19,7 +21,9 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import NonNegativeInt
 
 from wbm.errors import InputError, require
-from wbm.runs.config import Config, parse
+from wbm.runs import plans
+from wbm.runs.config import Config, parse, searched_folders
+from wbm.runs.identity import INCIDENTAL
 from wbm.sweeps.grids import Grid, Setting, experiment_grids, parse_grid, points
 from wbm.validation import validated
 
@@ -50,24 +54,75 @@ def plan(overrides: Sequence[str]) -> list[Config]:
         given = parse_grid(overrides)
         search = tuple(setting.text for setting in given.get("hydra.searchpath", []))
         given = {key: values for key, values in given.items() if not steers_launch(key)}
-        experiments = given.pop("experiment", [])
+        _check_sweepable(given)
+        experiments, added = given.pop("experiment", []), given.pop("add_loss", [])
+        require(
+            bool(experiments) or not added, "add_loss needs an experiment; without one, use loss="
+        )
         profiles = given.pop("profile", None) or _default_profile(search)
         blocks = [b for profile in profiles for b in _blocks(experiments, profile, search)]
         _check_options(blocks, search)
+        blocks += _with_losses(blocks, added)
         for group in GROUPS:
             if group in given:
                 blocks = _choose(blocks, given.pop(group), search)
         _check_options([Block(block.choices, given) for block in blocks], search)
         runs: dict[str, Config] = {}
         for block in blocks:
-            for config in _runs(block, given, search):
-                runs.setdefault(config.name(str(config.runs_dir)), config)
+            for name, config in _runs(block, given, search):
+                first = runs.setdefault(name, config)
+                if block.experiment and block.experiment not in first.experiments:
+                    both = (*first.experiments, block.experiment)
+                    runs[name] = first.model_copy(update={"experiments": both})
     return sorted(runs.values(), key=lambda config: config.seed)
+
+
+def store_plans(overrides: Sequence[str], configs: Sequence[Config]) -> None:
+    """Store the whole plan of each experiment, given the ``configs`` that the overrides leave."""
+    if not any(config.experiments for config in configs):
+        return
+    whole = [text for text in overrides if not _narrows(text.lstrip("+~").partition("=")[0])]
+    own = defaultdict(list)
+    for config in configs if len(whole) == len(overrides) else plan(whole):
+        for experiment in config.experiments:
+            own[config.runs_dir.expanduser(), experiment, config.profile].append(config.described())
+    for (runs_dir, experiment, profile), described in own.items():
+        plans.store(runs_dir, experiment, profile, described)
+
+
+def _narrows(key: str) -> bool:
+    is_incidental = key.partition(".")[0] in INCIDENTAL or steers_launch(key)
+    return not (is_incidental or key in ("experiment", "profile", "add_loss"))
+
+
+def _check_sweepable(given: Grid) -> None:
+    """Runs that differ only in such a key are one run, so all values but one would be lost."""
+    for key, values in given.items():
+        if key.partition(".")[0] in INCIDENTAL - {"runs_dir", "data_dir"}:
+            advice = (
+                "A local sweep spreads its workers over the GPUs by itself; see launcher.gpus"
+                if key == "device"
+                else "To compare its values, give each a runs_dir of its own"
+            )
+            require(len(values) == 1, f"{key} cannot be swept: it is no part of a run. {advice}")
+
+
+def _with_losses(blocks: list[Block], added: list[Setting]) -> list[Block]:
+    """Each block again for each added loss, which takes no option of the block's own losses."""
+    losses = parse_grid([f"loss={','.join(str(loss.value) for loss in added)}"]) if added else {}
+    new = {}
+    for block, loss in product(blocks, losses.get("loss", [])):
+        choices = (*(choice for choice in block.choices if choice.key != "loss"), loss)
+        values = {key: v for key, v in block.values.items() if not key.startswith("loss.")}
+        new[repr((choices, block.experiment, block.line))] = replace(
+            block, choices=choices, values=values
+        )
+    return list(new.values())
 
 
 def steers_launch(key: str) -> bool:
     """Whether a key says how a sweep is launched, and nothing about its runs."""
-    return key.replace("/", ".").split(".")[0] in ("hydra", "launcher", "dry_run")
+    return key.replace("/", ".").split(".")[0] in ("hydra", "launcher", "dry_run", "force")
 
 
 def searching(config_dir: str | None) -> list[str]:
@@ -164,7 +219,8 @@ def _check_options(blocks: list[Block], search: tuple[str, ...]) -> None:
             )
 
 
-def _runs(block: Block, given: Grid, search: tuple[str, ...]) -> Iterator[Config]:
+def _runs(block: Block, given: Grid, search: tuple[str, ...]) -> Iterator[tuple[str, Config]]:
+    """Each run of a block, after a name that is alike for the spellings of one run."""
     base = _composed(block, search)
     grid = {key: values for key, values in (block.values | given).items() if _applies(values, base)}
     seeds = [validated(NonNegativeInt, seed.value, "seed") for seed in grid.pop("seed", [])]
@@ -173,9 +229,10 @@ def _runs(block: Block, given: Grid, search: tuple[str, ...]) -> Iterator[Config
     for point in points(grid):  # each sets the same keys, so none leaves a trace in the next
         for setting in point:
             _set(composed, setting)
-        config = parse(composed)
+        config = parse(composed, searched_folders(base.hydra))
+        name = config.model_copy(update={"seed": 0}).name(str(config.runs_dir))
         for seed in seeds or [config.seed]:
-            yield config.model_copy(update={"seed": seed})
+            yield f"{name} {seed}", config.model_copy(update={"seed": seed})
 
 
 def _set(composed: DictConfig, setting: Setting) -> None:

@@ -11,7 +11,7 @@ from wbm.errors import require
 from wbm.runs.config import Config
 from wbm.sweeps import status
 from wbm.sweeps.launcher import Launcher, choose_launcher
-from wbm.sweeps.plan import plan
+from wbm.sweeps.plan import plan, store_plans
 
 PROGRESS_SECONDS = 60.0
 
@@ -33,6 +33,7 @@ def sweep(overrides: Sequence[str]) -> bool:
     if launcher.dry_run:
         print(*(run for run in statuses if not run.is_final), outlook, sep="\n")
         return True
+    store_plans(overrides, configs)
     print(outlook, flush=True)
     if trainings:
         with _showing_progress([run.folder for run in statuses if run.folder]):

@@ -12,7 +12,7 @@ from wbm.errors import InputError, require
 from wbm.storage import replacing
 from wbm.training.loop import Trainer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 log = logging.getLogger(__name__)
 

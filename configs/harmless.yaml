@@ -1,0 +1,44 @@
+# `wbm harmless` writes this file. For each class, the digests in one list of `versions` give the
+# same results, and `neutral` holds the options that it gained, with their defaults.
+CIFAR:
+  versions:
+  - [eaef069e0ecd, 8792db2016ab]
+Cauchy:
+  versions:
+  - [eeadff5ee135, 4703606fdbc5]
+Correlated:
+  versions:
+  - [b17b48705085, eac6efa0944b]
+ETT:
+  versions:
+  - [bf2425b5caee, 65607a26b363]
+Friedman:
+  versions:
+  - [3b229b2e4b3d, 91b3e3fd44a7]
+Gaussian:
+  versions:
+  - [c069b376dde3, 1cacbe24e3f9]
+Mispair:
+  versions:
+  - [726817cf1545, 569d1a5b3dd2]
+Multiplicative:
+  versions:
+  - [605466770b76, 54a941f179c4]
+NavierStokes:
+  versions:
+  - [3bfdae4b6a0b, 39dad9e9b0d5]
+Quantize:
+  versions:
+  - [3a1f6a6ace3b, 8cb04c5bf379]
+RobustWBMLoss:
+  versions:
+  - [a49a5b779b44]
+SaltPepper:
+  versions:
+  - [12c9e91d5cd7, 2f3ce5d1a85d]
+Transport:
+  versions:
+  - [183164263bd6, 1dcb9f13e5f0]
+Wave:
+  versions:
+  - [2857609bbd81, cbfa5600b321]

@@ -1,0 +1,21 @@
+"""``wbm pack``."""
+
+import argparse
+from pathlib import Path
+
+from wbm.errors import require
+from wbm.runs import packs, records
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=f"Copy each result in a folder of runs into {packs.RECORDS} and "
+        f"{packs.HISTORIES}, which are all that git needs. It deletes nothing."
+    )
+    parser.add_argument(
+        "runs_dir", type=Path, nargs="?", default=Path("runs"), help="default: runs"
+    )
+    runs_dir = parser.parse_args().runs_dir
+    require(runs_dir.is_dir(), f"There is no folder {runs_dir}")
+    added = records.pack(runs_dir)
+    print(f"{len(packs.records(runs_dir))} runs in {runs_dir / packs.RECORDS}, {added} of them new")
