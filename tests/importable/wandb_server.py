@@ -13,6 +13,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.runs, self.pages, self.down = {}, 0, False
+        self.deleted = set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def stream(self, run_id, body):
@@ -123,6 +124,11 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(503)
         if self.path == "/graphql":
             body = json.loads(content)
+            if (
+                "upsertBucket" in body["query"]
+                and body["variables"].get("name") in self.server.deleted
+            ):
+                return self.send_error(409, "run was previously created and deleted")
             reply = {"data": self.server.answer(body["query"], body.get("variables"))}
         elif self.path.endswith("/file_stream"):
             reply = self.server.stream(self.path.split("/")[-2], json.loads(content))

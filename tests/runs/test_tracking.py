@@ -61,14 +61,47 @@ def test_each_run_is_one_run_in_its_group_with_its_true_state(server, troubled):
     assert ends == [("done", 0, "trial"), ("diverged", 1, "trial"), ("failed", 1, "trial")]
 
 
-def test_a_second_attempt_continues_the_first_ones_run(server, troubled, monkeypatch):
+@pytest.fixture
+def interrupted(server, troubled, monkeypatch):
+    """A run that failed in its second epoch, and that will succeed when it is tried again."""
     config = load([*troubled, "+loss.trouble=raise", "checkpoint_seconds=0", *ONLINE])
     assert run(config)["status"] == "failed"
     monkeypatch.delenv("TROUBLE")
-    assert run(config)["status"] == "done"
+    return config
+
+
+def epochs(mirror):
+    return [row["epoch"] for row in mirror["history"]]
+
+
+def test_a_second_attempt_sends_the_first_ones_run_only_what_it_lacks(
+    server, interrupted, monkeypatch
+):
+    sent, send = [], tracking._log
+    monkeypatch.setattr(tracking, "_log", lambda to, rows: sent.extend(rows) or send(to, rows))
+    assert run(interrupted)["status"] == "done"
     (mirror,) = server.runs.values()
-    assert [row["epoch"] for row in mirror["history"]] == [1, 2, 3]
+    assert epochs(mirror) == [1, 2, 3] and [row["epoch"] for row in sent] == [2, 3]
     assert (mirror["summary"]["status"], mirror["exitcode"]) == ("done", 0)
+
+
+def test_a_run_that_was_deleted_on_the_server_starts_there_anew(
+    server, interrupted, tiny, monkeypatch
+):
+    monkeypatch.setattr(tracking, "INIT_SECONDS", 5)
+    server.deleted.add(server.runs.popitem()[0])
+    run(interrupted)
+    run(load([*tiny, *ONLINE]))
+    assert [epochs(mirror) for mirror in server.runs.values()] == [[1, 2, 3]] * 2
+    assert not any(interrupted.runs_dir.glob("*/wandb/offline-run-*"))
+
+
+def test_a_login_is_found_where_wandb_login_leaves_it(server, monkeypatch):
+    monkeypatch.delenv("WANDB_API_KEY")
+    assert not tracking.is_logged_in()
+    command = [sys.executable, "-m", "wandb", "login", "--no-verify", "0" * 40]
+    subprocess.run(command, check=True, capture_output=True)
+    assert tracking.choose_mode("auto") == "online"
 
 
 @pytest.mark.parametrize("moment", ["__enter__", "finish"])

@@ -7,19 +7,27 @@ run is written in one piece when it ends, as is an online run whose server was l
 
 import json
 import logging
+import netrc
+import os
+import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
 from wbm.runs import records
 from wbm.runs.config import Config
 from wbm.runs.records import History, Record
+from wbm.storage import write_text
 
 # The summary's key for the whole record. It is text, which W&B neither flattens nor rounds.
 RECORD = "record"
+# The file with the run's id. That has a random part, so that a run that is trained anew never
+# continues an earlier history, and never meets an id that W&B retired when its run was deleted.
+ID = "wandb-id"
 INIT_SECONDS, FINISH_SECONDS = 30.0, 120.0
 
 log = logging.getLogger(__name__)
@@ -43,7 +51,7 @@ class Tracker:
                 self._enabled = mode != "disabled"
                 if mode == "online" and not Tracker.outage:
                     self._live = self._connect()
-                    self._next_epoch = max(1, self._live.step)
+                    self._next_epoch = self._live.summary.get("epoch", 0) + 1  # its step is 0
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
@@ -73,7 +81,7 @@ class Tracker:
                 self._live = None
                 return
         try:
-            run = self._start("offline")
+            run = self._start("offline", self._kept_id() or self._new_id())
             _log(run, history)
             self._conclude(run, record, history)
         except Exception as error:
@@ -90,13 +98,22 @@ class Tracker:
     def _connect(self) -> Any:
         import wandb
 
-        try:
-            return self._start("online")
-        except wandb.Error:
-            wandb.teardown()  # its service would keep the id, which the offline run needs
-            raise
+        if kept := self._kept_id():
+            # W&B refuses the id of a deleted run, in a way that looks much like an outage.
+            try:
+                return self._start("online", kept)
+            except wandb.Error:
+                wandb.teardown()  # its service would keep the id, which an offline run may need
+        return self._start("online", self._new_id())
 
-    def _start(self, mode: Literal["online", "offline"]) -> Any:
+    def _kept_id(self) -> str | None:
+        path = self.folder / ID
+        return path.read_text().strip() if path.exists() else None
+
+    def _new_id(self) -> str:
+        return f"{self.folder.name.rpartition('-')[2]}-{secrets.token_hex(4)}"
+
+    def _start(self, mode: Literal["online", "offline"], run_id: str) -> Any:
         import wandb
 
         options = self.config.wandb
@@ -109,12 +126,12 @@ class Tracker:
         )
         if mode == "offline":  # written after the fact, when the machine's load says nothing
             settings.x_disable_stats = settings.x_disable_meta = True
-        return wandb.init(
+        run = wandb.init(
             mode=mode,
             entity=options.entity,
             project=options.project,
             group=options.group,
-            id=self.folder.name.rpartition("-")[2],
+            id=run_id,
             name=self.folder.name[-128:],  # the server's limit
             tags=[self.config.profile],
             config=self.config.described(),
@@ -123,6 +140,8 @@ class Tracker:
             reinit="create_new",
             settings=settings,
         )
+        write_text(self.folder / ID, f"{run_id}\n")
+        return run
 
     def _conclude(self, run: Any, record: Record, history: History) -> None:
         import wandb
@@ -155,12 +174,16 @@ def choose_mode(asked: str) -> str:
 
 
 def is_logged_in() -> bool:
-    """Whether W&B has credentials. Unlike ``wandb.login``, it asks neither user nor server."""
+    """Whether W&B has credentials. Unlike ``wandb.login``, it is silent and writes no file."""
     import wandb
-    from wandb.sdk.lib.wbauth import authenticate_session
 
-    host = wandb.setup().settings.base_url
-    return bool(authenticate_session(host=host, source="wbm", prompt=False, update_session=False))
+    settings = wandb.setup().settings
+    if settings.api_key or settings.identity_token_file:
+        return True
+    with suppress(OSError, netrc.NetrcParseError):
+        logins = netrc.netrc(Path(os.environ.get("NETRC", "~/.netrc")).expanduser())
+        return urlsplit(settings.base_url).netloc in logins.hosts
+    return False
 
 
 def _log(run: Any, rows: History) -> None:
