@@ -1,6 +1,7 @@
 """What importing costs, and whether the package works away from its checkout."""
 
 import json
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -52,6 +53,21 @@ def test_an_installed_package_trains(origin, tmp_path):
     call(home / "bin/wbm", "train", "profile=smoke", "dataset=wave", "noise=cauchy", cwd=tmp_path)
     (result,) = tmp_path.glob("runs/*/result.json")
     assert json.loads(result.read_text())["status"] == "done"
+
+
+@pytest.mark.slow
+def test_setup_clears_an_environment_only_if_its_interpreter_is_another(tmp_path):
+    for name in ("Makefile", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "pyproject.toml").write_text("[")  # pip stops at once, and installs nothing
+    python, package = tmp_path / ".venv/bin/python", tmp_path / ".venv/package"
+    python.parent.mkdir(parents=True)
+    python.write_text("#!/bin/sh\necho Python 3.14.0")
+    python.chmod(0o755)
+    for survives in (False, True):
+        package.touch()
+        subprocess.run(["make", "setup", f"PYTHON={sys.executable}"], cwd=tmp_path, check=False)
+        assert call(python, "-V") == call(sys.executable, "-V") and package.exists() == survives
 
 
 @pytest.mark.slow

@@ -38,7 +38,14 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
             ``owners``.
 
     Example:
-        >>> RobustRegressor().fit(X, y, groups=plate).predict(X_new)
+        >>> X = np.random.default_rng(0).uniform(size=(200, 2))
+        >>> y = 10 * X.sum(axis=1)
+        >>> y[7] = 1000
+        >>> regressor = RobustRegressor(epochs=30).fit(X, y)
+        >>> regressor.predict([[0.5, 0.5]]).round()
+        array([10.])
+        >>> 7 in regressor.suspects_.rows
+        True
     """
 
     def __init__(

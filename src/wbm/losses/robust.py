@@ -50,9 +50,13 @@ class RobustWBMLoss(nn.Module):
         squared: True, for the ablation, charges WBM's squared error.
 
     Example:
+        >>> prediction = torch.linspace(0, 1, 32).requires_grad_()
+        >>> target = prediction.detach() + 0.01 * torch.arange(32).cos()
+        >>> target[5] = 100.0
         >>> loss = RobustWBMLoss()
-        >>> loss(model(inputs), targets).backward()
-        >>> loss.diagnose(model(inputs), targets).outlying
+        >>> loss(prediction, target).backward()
+        >>> loss.diagnose(prediction, target).outlying.nonzero()
+        tensor([[5]])
     """
 
     kinds = REGRESSION

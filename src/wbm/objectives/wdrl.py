@@ -22,10 +22,12 @@ class WDRL(Objective):
     Each call ascends in ``(u, v)``, then runs the model once more for the descent. The optimizer
     must also hold this module's parameter, ``log_lambda``:
 
+    >>> model, inputs, targets = nn.Linear(3, 1), torch.randn(8, 3), torch.randn(8, 1)
     >>> objective = WDRL(delta=1e-3)
     >>> own = {"params": objective.parameters(), "lr": objective.learning_rate}
     >>> optimizer = torch.optim.Adam([{"params": model.parameters()}, own])
     >>> objective(model, inputs, targets).backward()
+    >>> optimizer.step()
 
     Args:
         delta: The adversary's budget. The buffer ``cost`` holds what it spent in the last call.

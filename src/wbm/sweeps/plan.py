@@ -48,7 +48,9 @@ def plan(overrides: Sequence[str]) -> list[Config]:
     such as ``loss.alpha`` applies to the runs that have it.
 
     Example:
-        >>> configs = plan(["experiment=example", "profile=cpu", "loss=wbm", "seed=0,1"])
+        >>> configs = plan(["dataset=wave", "loss=l1,wbm", "seed=0,1"])
+        >>> [(config.loss["name"], config.seed) for config in configs]
+        [('l1', 0), ('wbm', 0), ('l1', 1), ('wbm', 1)]
     """
     with composing():
         given = parse_grid(overrides)

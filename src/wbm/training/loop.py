@@ -55,9 +55,14 @@ class Trainer:
     position in training, so the position is all that a checkpoint needs of them.
 
     Example:
-        >>> trainer = Trainer(model, Supervised(WBMLoss()), split, Recipe(10, 32))
+        >>> from wbm.losses import MSELoss
+        >>> from wbm.objectives import Supervised
+        >>> x = torch.linspace(-1, 1, 64)[:, None]
+        >>> recipe = Recipe(epochs=40, batch_size=16, learning_rate=0.1, schedule="cosine")
+        >>> trainer = Trainer(nn.Linear(1, 1), Supervised(MSELoss()), Split(x, 3 * x), recipe)
         >>> trainer.fit()
-        >>> predict(trainer.scored_model, inputs)
+        >>> round(trainer.scored_model.weight.item(), 1)
+        3.0
     """
 
     def __init__(
