@@ -78,8 +78,7 @@ class Server(ThreadingHTTPServer):
         if given["project"] != "wbm":
             return {"project": None}
         self.pages += 1
-        group = json.loads(given["filters"]).get("group")
-        names = [name for name, run in self.runs.items() if group in (None, run.get("groupName"))]
+        names = list(self.runs)[:: -1 if given["order"] == "-created_at" else 1]
         start = names.index(given["cursor"]) + 1 if given.get("cursor") else 0
         end = start + given["perPage"]
         edges = [{"cursor": name, "node": self.node(name)} for name in names[start:end]]
@@ -89,7 +88,8 @@ class Server(ThreadingHTTPServer):
     def node(self, name):
         run = self.runs[name]
         summary = json.dumps(spelled(run["summary"]))
-        return {"name": name, "displayName": run["displayName"], "summaryMetrics": summary}
+        labels = {"name": name, "displayName": run["displayName"], "group": run.get("groupName")}
+        return labels | {"summaryMetrics": summary}
 
     def RunHistoryKeys(self, given):
         steps = [row["_step"] for row in self.runs[given["name"]]["history"]]

@@ -13,6 +13,7 @@ import wandb
 
 from wbm.runs import records, tracking
 from wbm.runs.config import load
+from wbm.runs.force import set_aside
 from wbm.runs.run import run
 from wbm.runs.training import run_folder
 
@@ -140,6 +141,34 @@ def test_pull_rebuilds_the_records_from_every_page(server, tiny, wbm, tmp_path):
     assert records.read_history(pulled / record["name"]) == history
     assert records.read_history(pulled / "twin53")[0]["train_loss"] is None
     assert "55 kept" in wbm("pull", "lab/wbm", "--runs-dir", pulled)[1]
+
+
+def test_pulling_an_experiment_finds_the_runs_that_another_trained(server, tiny, wbm, tmp_path):
+    (tmp_path / "experiment").mkdir()
+    own = ["--config-dir", tmp_path]
+    for name, losses in {"first": "l1,mse", "second": "mse,huber"}.items():
+        (tmp_path / "experiment" / f"{name}.yaml").write_text(f"grids: ['loss={losses}']")
+        wbm("train", *own, f"experiment={name}", *tiny, "wandb.mode=auto", "launcher.workers=1")
+    assert [mirror["groupName"] for mirror in server.runs.values()] == ["first", "first", "second"]
+
+    def pulled(group):
+        folder = tmp_path / "pulled" / group
+        code, printed = wbm("pull", "lab/wbm", "--runs-dir", folder, "--group", group, *own, *tiny)
+        assert code == 0, printed
+        return {path.name.split("-")[1] for path in folder.glob("*")}
+
+    assert pulled("first") == {"l1", "mse"} and pulled("second") == {"mse", "huber"}
+    assert pulled("no experiment") == set()
+
+
+def test_a_run_that_is_trained_anew_is_another_run_and_the_one_to_pull(server, tiny, wbm, tmp_path):
+    config = load([*tiny, *ONLINE])
+    first = run(config)
+    set_aside([config])
+    second = run(config)
+    assert [epochs(mirror) for mirror in server.runs.values()] == [[1, 2, 3]] * 2
+    assert "1 pulled, 1 kept" in wbm("pull", "lab/wbm", "--runs-dir", tmp_path / "pulled")[1]
+    assert records.read_result(tmp_path / "pulled" / first["name"]) == second != first
 
 
 def test_pulling_an_empty_or_unknown_project_writes_nothing(server, wbm, tmp_path):
