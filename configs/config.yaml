@@ -57,7 +57,7 @@ wandb:
   group: null  # in a sweep, the experiment
 force: false  # train again, although there is a result
 add_loss: null  # more losses for an experiment
-dry_run: false  # list what a sweep would train
+dry_run: false  # sum up what a sweep would train, and its cost
 
 hydra:
   run:

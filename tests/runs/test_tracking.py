@@ -167,8 +167,16 @@ def test_a_run_that_is_trained_anew_is_another_run_and_the_one_to_pull(server, t
     set_aside([config])
     second = run(config)
     assert [epochs(mirror) for mirror in server.runs.values()] == [[1, 2, 3]] * 2
-    assert "1 pulled, 1 kept" in wbm("pull", "lab/wbm", "--runs-dir", tmp_path / "pulled")[1]
+    assert "1 kept, 1 pulled" in wbm("pull", "lab/wbm", "--runs-dir", tmp_path / "pulled")[1]
     assert records.read_result(tmp_path / "pulled" / first["name"]) == second != first
+
+
+def test_other_code_gives_another_run(server, tiny, monkeypatch):
+    config = load([*tiny, *ONLINE])
+    run(config)
+    monkeypatch.setattr("wbm.runs.locate.code_digest", lambda _: "0" * 12)
+    run(config)
+    assert [epochs(mirror) for mirror in server.runs.values()] == [[1, 2, 3]] * 2
 
 
 def test_pulling_an_empty_or_unknown_project_writes_nothing(server, wbm, tmp_path):

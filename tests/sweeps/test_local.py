@@ -66,9 +66,10 @@ def test_a_card_that_is_not_there_is_refused(gpus):
 
 
 def test_each_worker_keeps_to_its_card(wbm, troubled, gpus, starts, monkeypatch):
-    gpus(2, "GPU-a,GPU-b")
-    monkeypatch.setattr(local, "on_gpu", lambda runs: runs)
-    assert wbm("train", "-m", *troubled, "device=auto", "seed=range(6)")[0] == 0
+    gpus(3, "GPU-a,GPU-spared,GPU-b")
+    on_cpu = {"device": "cpu"}
+    monkeypatch.setattr(local, "on_gpu", lambda runs: [c.model_copy(update=on_cpu) for c in runs])
+    assert wbm("train", "-m", *troubled, "device=cuda:0,cuda:2", "seed=range(6)")[0] == 0
     workers = {(process, card) for _, process, card in starts()}
     assert sorted(card for _, card in workers) == ["GPU-a", "GPU-b"] and len(starts()) == 6
     assert len({process for process, _ in workers} - {str(os.getpid())}) == 2

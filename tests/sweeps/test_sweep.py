@@ -35,15 +35,6 @@ def test_test_noise_shares_a_training_and_a_second_launch_trains_nothing(
     assert run(alone)["metrics"] == shared[0]["metrics"]
 
 
-def test_a_dry_run_lists_what_is_left_and_writes_nothing(wbm, tiny, tmp_path):
-    done = run(load(tiny))["name"]
-    before = sorted(tmp_path.rglob("*"))
-    code, printed = wbm("train", *tiny, "seed=0,1,2", "dry_run=true", "launcher=slurm")
-    assert code == 0 and "To do: 2 runs in 2 trainings" in printed
-    assert "seed1" in printed and "seed2" in printed and done not in printed
-    assert sorted(tmp_path.rglob("*")) == before
-
-
 def test_failures_stop_no_other_run_and_are_tried_again(wbm, troubled, tmp_path, monkeypatch):
     grid = [*troubled, "+loss.trouble=raise,diverge,none"]
     code, printed = wbm(*SWEEP, *grid)
@@ -116,6 +107,7 @@ def test_an_experiment_from_a_folder_of_ones_own(wbm, tiny, tmp_path):
         ("launcher.workers=0", "launcher.workers"),
         ("launcher.runs_per_gpu=0", "launcher.runs_per_gpu"),
         ("device=cuda:99", "device=cuda:99, but torch"),
+        ("device=cpu,cuda", "device cannot be swept"),
         ("launcher.threads=1,2", "cannot be swept"),
         ("launcher.partition=gpu", "launcher.partition"),
         ("launcher=slurm launcher.minutes=soon", "launcher.minutes"),

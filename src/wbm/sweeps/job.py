@@ -1,6 +1,7 @@
 """What one job of a sweep does, in a local worker or on a node of a cluster."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Literal
 
@@ -18,6 +19,14 @@ CLAIM = ".claim.lock"
 
 Runs = list[Config]  # that share one training
 Outcome = Literal["ended", "failed", "taken"]
+
+
+def by_training(configs: Sequence[Config]) -> list[Runs]:
+    """Put together the runs that differ only in test noise, the clean one first."""
+    groups: dict[str, Runs] = {}
+    for config in configs:
+        groups.setdefault(config.training().name(str(config.runs_dir)), []).append(config)
+    return [sorted(group, key=lambda config: config.shares_training) for group in groups.values()]
 
 
 def work(runs: Runs, threads: int, wait: bool = True) -> Outcome:

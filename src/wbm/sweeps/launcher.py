@@ -42,6 +42,10 @@ def choose_launcher(overrides: Sequence[str]) -> Launcher:
         composed = compose("config", own)
     require(isinstance(composed.dry_run, bool), f"dry_run={composed.dry_run}: use true or false")
     devices = [validated(Device, setting.value, "device") for setting in grid.get("device", [])]
+    require(
+        len(devices) < 2 or (composed.launcher.name == "local" and "cpu" not in devices),
+        "device cannot be swept, other than to name the GPUs of a local sweep",
+    )
     asked = {"dry_run": composed.dry_run, "devices": devices, "overrides": own}
     try:
         return Launcher.model_validate(dict(composed.launcher) | asked)

@@ -100,12 +100,9 @@ def _narrows(key: str) -> bool:
 def _check_sweepable(given: Grid) -> None:
     """Runs that differ only in such a key are one run, so all values but one would be lost."""
     for key, values in given.items():
-        if key.partition(".")[0] in INCIDENTAL - {"runs_dir", "data_dir"}:
-            advice = (
-                "A local sweep spreads its workers over the GPUs by itself; see launcher.gpus"
-                if key == "device"
-                else "To compare its values, give each a runs_dir of its own"
-            )
+        # A local sweep takes several values of `device` as the cards to spread over.
+        if key.partition(".")[0] in INCIDENTAL - {"runs_dir", "data_dir", "device"}:
+            advice = "To compare its values, give each a runs_dir of its own"
             require(len(values) == 1, f"{key} cannot be swept: it is no part of a run. {advice}")
 
 

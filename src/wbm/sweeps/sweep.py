@@ -5,11 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 
 from wbm.errors import require
+from wbm.runs import build
 from wbm.runs.config import Config
 from wbm.sweeps import status
+from wbm.sweeps.dry_run import dry_run
+from wbm.sweeps.job import Runs, by_training
 from wbm.sweeps.launcher import Launcher, choose_launcher
 from wbm.sweeps.plan import plan, store_plans
 
@@ -28,15 +30,15 @@ def sweep(overrides: Sequence[str]) -> bool:
         if run.folder and run.state in ("missing", "failed")
     ]
     _check(waiting)
-    trainings = by_training(waiting)
-    outlook = f"{status.tally(statuses)}. To do: {len(waiting)} runs in {len(trainings)} trainings."
     if launcher.dry_run:
-        print(*(run for run in statuses if not run.is_final), outlook, sep="\n")
+        print(dry_run(configs, statuses, launcher.threads))
         return True
     store_plans(overrides, configs)
-    print(outlook, flush=True)
+    trainings = by_training(waiting)
+    to_do = f"To do: {len(waiting)} runs in {len(trainings)} trainings."
+    print(f"{status.tally(statuses)}. {to_do}", flush=True)
     if trainings:
-        with _showing_progress([run.folder for run in statuses if run.folder]):
+        with _showing_progress(statuses):
             _launch(trainings, launcher)
         statuses = list(status.planned(configs))
     unfinished = [run for run in statuses if not run.is_final]
@@ -45,15 +47,7 @@ def sweep(overrides: Sequence[str]) -> bool:
     return not unfinished
 
 
-def by_training(configs: Sequence[Config]) -> list[list[Config]]:
-    """Put together the runs that differ only in test noise, the clean one first."""
-    groups: dict[str, list[Config]] = {}
-    for config in configs:
-        groups.setdefault(config.training().name(str(config.runs_dir)), []).append(config)
-    return [sorted(group, key=lambda config: config.shares_training) for group in groups.values()]
-
-
-def _launch(trainings: list[list[Config]], launcher: Launcher) -> None:
+def _launch(trainings: list[Runs], launcher: Launcher) -> None:
     if launcher.name == "slurm":
         from wbm.sweeps.slurm import launch  # only this needs submitit
     else:
@@ -62,16 +56,15 @@ def _launch(trainings: list[list[Config]], launcher: Launcher) -> None:
 
 
 @contextmanager
-def _showing_progress(folders: Sequence[Path]) -> Iterator[None]:
+def _showing_progress(statuses: Sequence[status.Status]) -> Iterator[None]:
     """Print the tally now and then, as whole lines, which also read well in a file."""
     started, ended = time.monotonic(), threading.Event()
 
     def show() -> None:
-        runs = [status.Status(folder.name, "missing") for folder in folders]
+        runs = statuses
         while not ended.wait(PROGRESS_SECONDS):
             runs = [
-                run if run.is_final else status.folder_status(folder)
-                for run, folder in zip(runs, folders, strict=True)
+                r if r.is_final or not r.folder else status.folder_status(r.folder) for r in runs
             ]
             elapsed = timedelta(seconds=round(time.monotonic() - started))
             print(f"After {elapsed}, {status.tally(runs)}", flush=True)
@@ -87,7 +80,5 @@ def _showing_progress(folders: Sequence[Path]) -> Iterator[None]:
 
 def _check(configs: Sequence[Config]) -> None:
     """Refuse a sweep with an impossible run before any of it is queued."""
-    from wbm.runs import build  # torch is slow to import
-
     for config in {c.model_copy(update={"seed": 0}).name(""): c for c in configs}.values():
         build.check(config)
