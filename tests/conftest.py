@@ -9,6 +9,8 @@ import pytest
 import torch
 
 from wbm.cli.main import main
+from wbm.runs import identity, packs, records
+from wbm.runs.code import digest
 
 ROOT = Path(__file__).parent.parent
 
@@ -113,3 +115,47 @@ def wait_until():
             time.sleep(pause)
 
     return wait
+
+
+@pytest.fixture(scope="session")
+def made_up():
+    """Store records for configs, with the errors that a function gives them.
+
+    The trivial predictor's error is 10. An error of None is a run that diverged, and "missing" is
+    no record. The function may also return a dict: ``error``, ``history`` and fields of the record.
+    """
+
+    def write(folder, configs, outcome, code=None, fingerprint="data"):
+        runs = []
+        for config in configs:
+            fields = outcome(config)
+            fields = dict(fields) if isinstance(fields, dict) else {"error": fields}
+            error, history = fields.pop("error"), fields.pop("history", [])
+            if error == "missing":
+                continue
+            metrics = fields.pop("metrics", {})
+            for prefix, value in (("baseline_test", 10), ("test", error), ("validation", error)):
+                if value is not None and "classes" in config["dataset"]:
+                    metrics[f"{prefix}_accuracy"] = 100 - value
+                elif value is not None:
+                    scores = {"mae": value, "relative_l1": value, "mse": value**2}
+                    metrics |= {f"{prefix}_{name}": score for name, score in scores.items()}
+            parts = identity.parts(config).items()
+            digests = {p: (code or {}).get(identity.class_name(node), "first") for p, node in parts}
+            record = {
+                "format_version": records.FORMAT_VERSION,
+                "name": f"{identity.words(config)}-{digest([config, digests, fingerprint])}",
+                "key": identity.key(config),
+                "code": digests,
+                "fingerprint": fingerprint,
+                "ended": records.now(),
+                "status": "diverged" if error is None else "done",
+                "metrics": metrics,
+                "config": config,
+                "train_seconds": 1.0,
+                "device": "cpu",
+            }
+            runs.append((record | fields, history))
+        packs.add(folder, runs)
+
+    return write

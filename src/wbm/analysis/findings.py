@@ -93,6 +93,8 @@ def compare(
             notes.append("In a condition, only other methods beat the trivial predictor by 15%.")
     if diverged := (both.status == "diverged").sum():
         notes.append(f"Diverged runs, counted as losses: {diverged}.")
+    if len(devices := sorted(set(both.device.dropna()))) > 1:
+        notes.append(f"The runs were made on different devices: {'; '.join(devices)}.")
     pooled = kept if kept.any() else ~kept
     effect = paired_ratio(ours[pooled], theirs[pooled])
     each = {str(name): paired_ratio(ours.iloc[i], theirs.iloc[i]) for i, name in enumerate(labels)}

@@ -16,11 +16,16 @@ from wbm.analysis.style import RC
 from wbm.storage import replacing
 
 
-def panels(count: int = 1, height: float = 3.5) -> tuple[Figure, list[Axes]]:
+def panels(count: int = 1, height: float = 3.5, shared: str = "") -> tuple[Figure, list[Axes]]:
+    """A figure and its panels, which may share the axis "x" or "y"."""
     columns = min(count, 2 if count == 4 else 3)
     rows = math.ceil(count / columns)
-    figure = Figure((max(5.6, 3.3 * columns + 1.2), height + 2.6 * (rows - 1)))
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    figure = Figure((max(4.6, 3.5 * columns + 0.5), height + 2.8 * (rows - 1)))
+    all_axes: list[Axes] = []
+    for index in range(count):
+        sharing = {f"share{shared}": all_axes[0]} if shared and index else {}
+        all_axes.append(figure.add_subplot(rows, columns, index + 1, **sharing))
+    return figure, all_axes
 
 
 @dataclass(frozen=True)
@@ -31,21 +36,26 @@ class Picture:
     small_print: str
 
     @matplotlib.rc_context(RC)
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, titles: bool = True) -> None:
         """Write a PNG and a PDF. Neither holds a date, so the same records give the same bytes."""
         figure = self.figure
         entries: dict[str, Artist] = {}
         for axes in figure.axes:
-            handles, labels = axes.get_legend_handles_labels()
-            entries |= dict(zip(labels, handles, strict=True))
+            # Matplotlib's own search would skip every label that starts with an underscore.
+            labels = {str(line.get_label()): line for line in axes.lines}
+            entries |= {k: line for k, line in labels.items() if k and not k.startswith("_child")}
             for axis in (axes.xaxis, axes.yaxis):
                 if axis.get_scale() == "log":
                     _plain_ticks(axis)
         if entries:
-            figure.legend(entries.values(), entries, loc="outside right center")
-        characters = figure.get_figwidth() * 13
-        figure.suptitle(textwrap.fill(self.heading, int(characters)), fontsize=10)
-        figure.supxlabel(textwrap.fill(self.small_print, int(1.4 * characters)), size=7, c="#555")
+            legend = figure.legend(entries.values(), entries, loc="outside right center")
+            figure.set_figwidth(
+                figure.get_figwidth() + legend.get_window_extent().width / figure.dpi
+            )
+        if titles:
+            width = figure.get_figwidth()
+            figure.suptitle(textwrap.fill(self.heading, int(13 * width)), fontsize=10)
+            figure.supxlabel(textwrap.fill(self.small_print, int(18 * width)), size=7, c="#555555")
         figure.set_layout_engine("constrained")
         with replacing(folder / f"{self.name}.png") as partial:
             figure.savefig(partial, dpi=160, metadata={"Software": None})

@@ -1,7 +1,7 @@
 """The kinds of plot that figures are made of. Each takes the frame of `wbm.analysis.runs`."""
 
 import math
-from collections.abc import Sequence
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import offset_copy
+from numpy.typing import ArrayLike
 
 from wbm.analysis.captions import measure, series
 from wbm.analysis.runs import pick
@@ -16,18 +17,26 @@ from wbm.analysis.statistics import summary
 from wbm.analysis.style import GREY, look, title
 from wbm.analysis.tables import number
 
-DASHES = ("-", "--", ":", "-.")  # for the settings of one method
 TRIVIAL: dict[str, Any] = {"color": GREY, "ls": (0, (4, 3)), "lw": 1, "label": "Trivial predictor"}
 
 
 def curves(
-    axes: Axes, runs: pd.DataFrame, x: str, y: str = "error", every_seed: bool = False
+    axes: Axes,
+    runs: pd.DataFrame,
+    x: str,
+    y: str = "error",
+    every_seed: bool = False,
+    among: pd.DataFrame | None = None,
 ) -> None:
-    """Medians and intervals against a setting. A point needs all of its seeds."""
-    drawn = [line for line in series(runs) if line[2][y].notna().any()]
-    scale_axis(axes, "y", [*runs[y], *(runs.trivial if y == "error" else [])])
+    """Medians and intervals against a setting. A point needs all of its seeds.
+
+    The y axis has room for the runs ``among`` which these are shown.
+    """
+    drawn = [line for line in series(runs) if line[1][y].notna().any()]
+    among = runs if among is None else among
+    scale_axis(axes, "y", [*among[y], *(among.trivial if y == "error" else [])])
     _level_axis(axes, np.unique(runs[x].astype(float)))
-    for index, (method, label, ones) in enumerate(drawn):
+    for index, (shown, ones) in enumerate(drawn):
         points = {level: e for level, at in ones.groupby(x) if (e := summary(at[y]))}
         levels = np.array(list(points), dtype=float)
         median, low, high = np.reshape(
@@ -36,10 +45,8 @@ def curves(
         # Side by side, so that methods with the same error stay visible.
         shift = 3 * (index - (len(drawn) - 1) / 2)
         moved: Any = offset_copy(axes.transData, axes.figure, shift, units="points")  # type: ignore[arg-type]
-        _, colour, marker = look(method)
-        style: dict[str, Any] = {"color": colour, "transform": moved}
-        dashes = DASHES[[line[0] for line in drawn[:index]].count(method) % len(DASHES)]
-        axes.plot(levels, median, marker=marker, ls=dashes, label=label, **style)
+        style: dict[str, Any] = {"color": shown.colour, "transform": moved}
+        axes.plot(levels, median, **shown.line | style)
         if every_seed:
             axes.plot(ones[x], ones[y], ".", ms=4, alpha=0.5, mew=0, **style)
         top = axes.get_ylim()[1]
@@ -49,8 +56,7 @@ def curves(
             axes.plot(diverged, [top] * len(diverged), "x", clip_on=False, **style)
     if np.isinf(runs[y]).any():
         axes.plot([], [], "x", color=GREY, label="Diverged")
-    if y == "error":
-        trivial = runs.groupby(x).trivial.median().dropna()
+    if y == "error" and len(trivial := runs.groupby(x).trivial.median().dropna()):
         if np.allclose(trivial, trivial.iloc[0], rtol=0.01):
             axes.axhline(trivial.median(), **TRIVIAL)
         else:
@@ -62,8 +68,8 @@ def curves(
 def ratios(axes: Axes, runs: pd.DataFrame, x: str, reference: str = "mse") -> None:
     """Each method's error over the reference's at the same seed: what the verdicts rest on."""
     pair = ["condition", "seed"]
-    theirs = pick(runs, method=reference).set_index(pair).error.rename("theirs")
-    runs = runs.join(theirs, on=pair)
+    theirs = pick(runs, method=reference).drop_duplicates(pair).set_index(pair).error
+    runs = runs.join(theirs.rename("theirs"), on=pair)
     both_diverged = np.isinf(runs.error) & np.isinf(runs.theirs)
     runs = runs.assign(ratio=(runs.error / runs.theirs).mask(both_diverged, 1))
     curves(axes, runs[runs.method != reference], x, "ratio", every_seed=True)
@@ -73,37 +79,38 @@ def ratios(axes: Axes, runs: pd.DataFrame, x: str, reference: str = "mse") -> No
     axes.set_ylabel(f"Test error / {title(reference)}'s at the same seed")
 
 
-def bars(axes: Axes, runs: pd.DataFrame) -> None:
+def bars(axes: Axes, runs: pd.DataFrame, among: pd.DataFrame | None = None) -> None:
     """The methods of one condition, from the top down."""
-    shown = [(m, label, e) for m, label, ones in series(runs) if (e := summary(ones.error))]
-    trivial = runs.trivial.median()
-    values = np.array([trivial, *(v for _, _, e in shown for v in (e.median, e.low, e.high))])
-    least, most = values.min(), values[np.isfinite(values)].max()
+    shown = [(own, e) for own, ones in series(runs) if (e := summary(ones.error))]
+    values = (runs if among is None else among)[["error", "trivial"]].to_numpy().ravel()
+    values = values[np.isfinite(values)]
+    least, most = (values.min(), values.max()) if len(values) else (0, 1)
     if least > 0 and most > 30 * least:
         scale_axis(axes, "x", values)
         axes.set_xlim(least / 2, most * (most / least) ** 0.25)
     else:
         axes.set_xlim(0, most * 1.2)
     end = axes.get_xlim()[1]
-    for place, (method, _, e) in enumerate(shown):
+    for place, (own, e) in enumerate(shown):
         if math.isinf(e.median):
             axes.annotate(
                 "diverged", (0.02, place), xycoords=("axes fraction", "data"), va="center"
             )
             continue
-        axes.barh(place, e.median, 0.62, color=look(method).colour)
+        axes.barh(place, e.median, 0.62, color=own.colour)
         if e.count > 1:
             axes.plot([e.low, min(e.high, end)], [place] * 2, color="black", lw=0.9)
         tip = (e.high if math.isfinite(e.high) else e.median, place)
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
         place_text: dict[str, Any] = {"textcoords": "offset points", "va": "center"}
         axes.annotate(number(e.median), tip, (4, 0), bbox=backing, **place_text)
-    axes.axvline(trivial, **TRIVIAL)
-    axes.set_yticks(range(len(shown)), [label for _, label, _ in shown])
-    axes.set(ylim=(len(shown) - 0.4, -0.6), xlabel=f"{measure(runs)}, lower is better")
+    if runs.trivial.notna().any():
+        axes.axvline(runs.trivial.median(), **TRIVIAL)
+    axes.set_yticks(range(len(shown)), [textwrap.fill(own.title, 20) for own, _ in shown])
+    axes.set(ylim=(max(len(shown), 1) - 0.4, -0.6), xlabel=f"{measure(runs)}, lower is better")
 
 
-def scale_axis(axes: Axes, name: str, values: Sequence[float] | np.ndarray) -> None:
+def scale_axis(axes: Axes, name: str, values: ArrayLike) -> None:
     """Fit an axis to the finite values, with a log scale if they span a factor of 6."""
     finite = np.asarray(values, dtype=float)
     finite = finite[np.isfinite(finite)]

@@ -1,141 +1,128 @@
 """Run records as one data frame, with a row per run.
 
 Settings are columns under their config names (``batch_size``, ``loss.alpha``, ``noise.unit``), and
-the record's metrics are ``metrics.*``. ``error`` is the data set's usual test error: infinite if
-the run diverged, and NaN if it has no result. Runs with one ``condition`` differ only in method
-and seed.
+so are versions (``loss.version``, ``dataset.contents``). The record's metrics are ``metrics.*``.
+``error`` is the chosen one: infinite if the run diverged, and NaN if it has no result. Runs with
+one ``condition`` differ only in method and seed.
 """
 
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
-from wbm.errors import InputError, require
+from wbm.analysis import versions
+from wbm.errors import require
 from wbm.runs import identity, records
-from wbm.runs.config import Config
+from wbm.runs.format1 import UNKNOWN_DATA
 from wbm.runs.records import Record
-from wbm.validation import describe
 
 # The columns that are not settings, beside the metrics.
-OUTCOMES = ["status", "error", "trivial", "measure", "train_seconds", "folder", "device"]
-IDENTITY = ["key", "condition", "profile", "method", "seed"]
-PATHS = {"data_dir": "", "cache_dir": "", "runs_dir": ""}  # which a record leaves out
+OUTCOMES = ["status", "error", "trivial", "metric", "train_seconds", "folder", "device", "ended"]
+IDENTITY = ["key", "condition", "profile", "method", "loss", "mixup", "seed"]
+LOOKS = ["data", "label", "colour", "marker", "look", "added"]
 
 
-def load_runs(folder: Path | str, profile: str | None = None) -> pd.DataFrame:
-    """The records anywhere under ``folder``. They must have one profile, unless one is chosen."""
-    folder = Path(folder)
-    require(folder.is_dir(), f"{folder} is not a folder")
-    found = [(run["folder"], _config(run), run) for run in records.read_all(folder)]
-    found = [run for run in found if profile in (None, run[1].profile)]
-    profiles = sorted({config.profile for _, config, _ in found})
+def load_runs(
+    folder: Path | str, profile: str | None = None, metric: str | None = None
+) -> pd.DataFrame:
+    """The records anywhere under ``folder``. They must have one profile, unless one is chosen.
+
+    ``metric`` becomes the ``error``, in place of each data set's usual one.
+    """
+    return as_runs(read_profile(Path(folder), profile), metric)
+
+
+def read_profile(folder: Path, profile: str | None) -> list[Record]:
+    found = [r for r in records.read_all(folder) if profile in (None, r["config"]["profile"])]
+    profiles = sorted({record["config"]["profile"] for record in found})
     require(
         len(profiles) <= 1,
         f"{folder} mixes the profiles {' and '.join(profiles)}; choose one with --profile",
     )
-    _check_data(found)
-    runs = as_frame(row(config) | _outcome(path, config, record) for path, config, record in found)
-    # The same run, copied or pulled twice, counts once; and a result replaces a failure.
-    runs = runs.sort_values("error", kind="stable", key=pd.isna)
-    return runs.drop_duplicates("key").sort_index()
+    versions.check_unrecorded(found)
+    return found
+
+
+def as_runs(found: Sequence[Record], metric: str | None = None) -> pd.DataFrame:
+    paths: dict[str, str] = {}
+    rows = {}
+    # The same run, copied or pulled twice, counts once; and a result goes before a failure.
+    numbered = zip(found, versions.numbered(found), strict=True)
+    for record, numbers in sorted(numbered, key=lambda pair: records.is_final(pair[0])):
+        config = record["config"]
+        if "path" in config["dataset"] and record["fingerprint"] != UNKNOWN_DATA:
+            path = paths.setdefault(record["fingerprint"], config["dataset"]["path"])
+            config = config | {"dataset": config["dataset"] | {"path": path}}  # it may have moved
+        run = row(record["key"], config, numbers) | _outcome(record, metric)
+        rows[identity.key(config), *numbers.values()] = run
+    return as_frame(rows.values())
 
 
 def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     frame = pd.DataFrame(list(rows))
     frame = frame.reindex(columns=list(dict.fromkeys([*IDENTITY, *frame.columns, *OUTCOMES])))
-    return frame.astype({"error": float, "trivial": float, "train_seconds": float})
+    types: dict[Any, type] = dict.fromkeys(frame.select_dtypes(exclude=["number", "bool"]), object)
+    # With its text in one block, the frame is several times quicker to pick from.
+    return frame.astype(types | dict.fromkeys(["error", "trivial", "train_seconds"], float)).copy()
 
 
-def _config(record: Record) -> Config:
-    try:
-        return Config.model_validate(record["config"] | PATHS)
-    except ValidationError as error:
-        where = record["folder"] / records.RESULT
-        raise InputError(f"{where} has a config that wbm cannot read: {describe(error)}") from None
-
-
-def _check_data(found: list[tuple[Path, Config, Record]]) -> None:
-    """Refuse records whose data set has the same settings, but was not the same data."""
-    seen: dict[tuple[Any, ...], tuple[Path, Any]] = {}
-    for path, config, record in found:
-        if "data" not in record:
-            continue
-        dataset, facts = json.dumps(config.dataset, sort_keys=True), record["data"]
-        # Generated data differs between machines in its last digits.
-        rounded = json.loads(json.dumps(facts), parse_float=lambda text: f"{float(text):.3g}")
-        shared = {
-            (config.name(""),): record["name"],  # ends in a hash of the settings and the data
-            (dataset, config.seed): rounded,
-            (dataset, "source"): facts.get("source"),
-        }
-        for key, value in shared.items():
-            other, expected = seen.setdefault(key, (path, value))
-            require(value == expected, f"{other} and {path} ran on different data; move one away")
-
-
-def row(config: Config) -> dict[str, Any]:
+def row(key: str, config: dict[str, Any], numbers: dict[str, str] | None = None) -> dict[str, Any]:
     """The columns that a run has before it is run."""
-    settings = config.settings()
+    settings = identity.settings(config)
     noise = settings.pop("noise")
     kinds = dict(sorted(noise.pop("kinds", {}).items()))
     owners = Counter(option for node in kinds.values() for option in node)
     for kind, node in kinds.items():
         noise |= {key if owners[key] == 1 else f"{kind}.{key}": v for key, v in node.items()}
-    sigma = noise.pop("sigma", None if kinds else 0.0)
-    columns = _flat(settings | {"noise": noise | {"name": "+".join(kinds) or "none"}})
-    columns |= {"sigma": sigma, "method": columns.pop("loss") + "+mixup" * columns.pop("mixup")}
-    # The recipe of Mixup has its own weight decay and smoothing, so those belong to the method.
-    if config.dataset["_target_"].startswith("wbm.data.cifar"):
+    sigma = noise.pop("sigma", None if kinds else 0)
+    columns = _flat(settings | {"noise": {"name": "+".join(kinds) or "none"} | noise})
+    columns |= {"sigma": sigma, "method": columns["loss"] + "+mixup" * columns["mixup"]}
+    columns |= numbers or {}
+    # A classifier's recipe has its own weight decay for Mixup, so that belongs to the method.
+    if "dataset.classes" in columns:
         columns["loss.weight_decay"] = columns.pop("weight_decay")
     shared = {k: v for k, v in columns.items() if k not in IDENTITY and not k.startswith("loss.")}
-    return columns | {
-        "key": identity.key(config.described()),
-        "condition": json.dumps(shared, sort_keys=True),
-    }
+    looks = {name: config["loss"].get(name) for name in ("label", "colour", "marker")}
+    looks["data"] = config["dataset"].get("label") or columns["dataset"]
+    return columns | looks | {"key": key, "condition": json.dumps(shared, sort_keys=True)}
 
 
 def _flat(node: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in node.items():
-        if key in ("kinds", "base_loss", "relative_loss") or key.endswith("_target_"):
-            continue
         if isinstance(value, dict):
-            nested = {"name": value["_target_"].rpartition(".")[2]} if "_target_" in value else {}
-            flat |= _flat(nested | value, f"{prefix}{key}.")
+            flat |= _flat(value, f"{prefix}{key}.")
         else:
             name = prefix[:-1] if key == "name" else prefix + key
             flat[name] = str(value) if isinstance(value, list) else value
     return flat
 
 
-def _outcome(folder: Path, config: Config, record: Record) -> dict[str, Any]:
-    metrics = record["metrics"]
-    if "baseline_test_accuracy" in metrics:
-        name, measure = "test_accuracy", "Test error (%)"
-    elif config.dataset["_target_"].startswith("wbm.data.pde"):
-        name, measure = "test_relative_l1", "Relative L1 test error (%)"
-    else:
-        name, measure = "test_mae", "Test MAE"
+def _outcome(record: Record, metric: str | None) -> dict[str, Any]:
+    metrics, device = record["metrics"], record.get("device")
+    usual = "test_accuracy" if "baseline_test_accuracy" in metrics else "test_mae"
+    name = metric or record["config"]["dataset"].get("metric") or usual
 
-    def error(value: float | None) -> float:
-        if record["status"] not in records.FINAL:
+    def error(score: str) -> float:
+        if score not in metrics or not records.is_final(record):
             return math.nan
-        return math.inf if value is None else 100 - value if name == "test_accuracy" else value
+        value = math.inf if metrics[score] is None else metrics[score]
+        return 100 - value if score.endswith("accuracy") else value
 
     return {f"metrics.{key}": value for key, value in metrics.items()} | {
         "status": record["status"],
-        "error": error(metrics.get(name)),
-        "trivial": error(metrics.get(f"baseline_{name}")),
-        "measure": measure if metrics else None,
+        "error": math.inf if record["status"] == "diverged" else error(name),
+        "trivial": error(f"baseline_{name}"),
+        "metric": name if metrics else None,
         "train_seconds": record.get("train_seconds"),
-        "folder": folder,
-        "device": record.get("device"),
+        "folder": record["folder"],
+        "device": f"cpu: {record['cpu']}" if device == "cpu" and record.get("cpu") else device,
+        "ended": record["ended"],
     }
 
 
@@ -156,10 +143,14 @@ def column(runs: pd.DataFrame, name: str) -> pd.Series:
     return runs[name] if name in runs else pd.Series(math.nan, runs.index)
 
 
-def varying(runs: pd.DataFrame) -> list[str]:
+def setting_names(runs: pd.DataFrame) -> list[str]:
+    others = {*OUTCOMES, *IDENTITY, *LOOKS}
+    return [name for name in runs.columns if name not in others and not name.startswith("metrics.")]
+
+
+def varying(runs: pd.DataFrame, prefix: str = "") -> list[str]:
     """The settings that have more than one value among the runs that have them."""
-    names = [c for c in runs if c not in OUTCOMES + IDENTITY and not c.startswith("metrics.")]
-    return [name for name in names if runs[name].nunique() > 1]
+    return [n for n in setting_names(runs) if n.startswith(prefix) and runs[n].nunique() > 1]
 
 
 def spell(run: Any, settings: Iterable[str]) -> str:

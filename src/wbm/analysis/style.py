@@ -3,42 +3,30 @@
 from typing import Any, NamedTuple
 from zlib import crc32
 
+from matplotlib.colors import is_color_like
+from matplotlib.markers import MarkerStyle
+
+from wbm.errors import require
+from wbm.runs.looks import built_in
+
 
 class Look(NamedTuple):
     title: str
     colour: str
     marker: str
+    dashes: str = "-"
+
+    @property
+    def line(self) -> dict[str, Any]:
+        return {"label": self.title, "color": self.colour, "marker": self.marker, "ls": self.dashes}
 
 
-# From the palettes of Okabe and Ito, and of Tol. The markers tell methods apart without colour.
-METHODS = {
-    "mse": Look("MSE", "#D55E00", "s"),
-    "l1": Look("L1", "#E69F00", "^"),
-    "huber": Look("Huber", "#56B4E9", "v"),
-    "wdrl": Look("WDRL", "#CC79A7", "X"),
-    "cvar": Look("CVaR", "#882255", "<"),
-    "chi_square": Look("χ²-DRO", "#000000", ">"),
-    "cvar_doro": Look("CVaR-DORO", "#44AA99", "p"),
-    "chi_square_doro": Look("χ²-DORO", "#999933", "P"),
-    "wbm": Look("WBM", "#0072B2", "o"),
-    "robust_wbm": Look("Robust WBM", "#009E73", "D"),
-    "cross_entropy": Look("ERM", "#555555", "s"),
-    "gradient_penalty": Look("WDRO", "#332288", "o"),
-    "cross_entropy+mixup": Look("MIXUP", "#CC6677", "^"),
-    "gradient_penalty+mixup": Look("WDRO+MIX", "#117733", "D"),
-}
+# In legends and tables: the plain losses, then any others by name, then the matching ones.
+FIRST, LAST = ("mse", "cross_entropy", "l1", "huber"), ("wbm", "robust_wbm")
 SPARE_COLOURS = ("#AA4499", "#88CCEE", "#DDCC77", "#661100", "#6699CC")
 GREY = "#777777"
 
 TITLES = {
-    "navier_stokes": "Navier-Stokes",
-    "wave": "Wave",
-    "transport": "Discontinuous transport",
-    "etth1": "ETTh1",
-    "etth2": "ETTh2",
-    "cifar10": "CIFAR-10",
-    "cifar100": "CIFAR-100",
-    "friedman": "Friedman",
     "cauchy": "Cauchy",
     "gaussian": "Gaussian",
     "quantize": "quantization",
@@ -67,15 +55,24 @@ RC: Any = {
 }
 
 
-def look(method: str) -> Look:
-    spare = SPARE_COLOURS[crc32(method.encode()) % len(SPARE_COLOURS)]
-    return METHODS.get(method, Look(method, spare, "h"))
+def look(
+    loss: str, label: str | None = None, colour: str | None = None, marker: str | None = None
+) -> Look:
+    """What is given, or else what the loss's file in ``configs/`` says, or else a spare look."""
+    usual = built_in("loss").get(loss, {})
+    spare = SPARE_COLOURS[crc32(loss.encode()) % len(SPARE_COLOURS)]
+    colour, marker = colour or usual.get("colour", spare), marker or usual.get("marker", "h")
+    require(is_color_like(colour), f"loss={loss}: {colour} is not a colour of Matplotlib")
+    require(marker in MarkerStyle.markers, f"loss={loss}: {marker} is not a marker of Matplotlib")
+    return Look(str(label or usual.get("label", loss)), colour, marker)
 
 
 def title(name: str) -> str:
+    """Of a noise, a setting or a built-in loss."""
     return TITLES.get(name) or look(name).title
 
 
-def rank(method: str) -> tuple[int, str]:
-    """The order of methods in legends and tables."""
-    return [*METHODS, method].index(method), method
+def rank(method: str) -> tuple[bool, int, str]:
+    loss, _, mixup = method.partition("+")
+    order = [*FIRST, *([] if loss in FIRST + LAST else [loss]), *LAST]
+    return bool(mixup), order.index(loss) + (loss in LAST), loss

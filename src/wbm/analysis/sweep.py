@@ -1,130 +1,209 @@
-"""The report on any folder of records: a table and a figure for each data set."""
+"""The report on any folder of records: tables and figures for each data set."""
 
+import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import matplotlib
 import pandas as pd
+from matplotlib.axes import Axes
 
-from wbm.analysis import plots
-from wbm.analysis.captions import measure, series, situation, small_print
+from wbm.analysis import conditions, learning, plots
+from wbm.analysis.captions import labelled, measure, series, situation, small_print
+from wbm.analysis.filters import filtered
 from wbm.analysis.findings import compare, name_missing
 from wbm.analysis.page import Block, write_page
 from wbm.analysis.pictures import Picture, panels
-from wbm.analysis.runs import load_runs, spell, varying
-from wbm.analysis.style import RC, title
-from wbm.analysis.tables import ABSENT, Table, interval, number, typical
+from wbm.analysis.runs import load_runs, pick, spell, varying
+from wbm.analysis.style import RC
+from wbm.analysis.tables import ABSENT, Bold, Table, interval, markdown, number, typical
 from wbm.errors import require
 from wbm.storage import replacing
 
 PANELS_PER_FIGURE = 6
+Panels = dict[str, pd.DataFrame]  # what each shows, under its title
 
 
 @matplotlib.rc_context(RC)
-def report_sweep(folder: Path, out: Path, profile: str | None = None) -> str:
+def report_sweep(
+    folder: Path,
+    out: Path,
+    profile: str | None = None,
+    filters: Sequence[str] = (),
+    metric: str | None = None,
+    reference: str | None = None,
+    titles: bool = True,
+) -> str:
     """Write the report, and return what to print."""
-    runs = load_runs(folder, profile)
-    require(runs.error.notna().any(), f"{folder} holds no finished run")
+    runs = load_runs(folder, profile, metric)
+    require(runs.status.isin(["done", "diverged"]).any(), f"{folder} holds no finished run")
+    runs = filtered(runs, filters, folder)
+    _check_choices(runs, metric, reference)
+    unscored = runs[(runs.status == "done") & runs.error.isna()]
+    runs = runs.drop(unscored.index)
+    notes = [f"Failed: {line}" for line in name_missing(runs)]
+    for (dataset, name), own in unscored.groupby(["dataset", "metric"]):
+        notes.append(f"Left out: {len(own)} runs on {dataset}, which have no {name}")
     page: list[Block] = ["# Results"]
-    printed = []
     for dataset, own in runs[runs.error.notna()].groupby("dataset"):
-        own = runs[runs.condition.isin(own.condition)]  # with the failures beside those results
-        scores, pictures = table(own), list(figures(own))
-        page += [f"## {title(dataset)}", scores, *pictures]
-        printed += [scores.text(), *(f"Picture: {out / 'figures' / p.name}.png" for p in pictures)]
-    if failed := name_missing(runs):
-        page.append("## Runs that failed\n\n" + "\n".join(f"- `{line}`" for line in failed))
-        printed += [f"Failed: {line}" for line in failed]
+        own = labelled(runs[runs.condition.isin(own.condition)])  # with the failures beside them
+        name = re.sub(r"[^\w-]", "_", dataset)
+        page += [f"## {markdown(own.data.iloc[-1])}", *by_level(name, own)]
+        page += [details(name, own, reference), *versions(name, own)]
+        page += [*figures(name, own), *learning_curves(name, own)]
     with replacing(out / "runs.csv") as partial:
         runs.drop(columns=["key", "condition"]).to_csv(partial, index=False)
-    write_page(out, page)
-    return "\n\n".join(printed) + f"\nReport:  {out / 'REPORT.md'}"
+    write_page(out, [*page, *map(markdown, notes)], titles)
+    printed = [f"{block.text()}\n" for block in page if isinstance(block, Table)] + notes
+    printed += [f"Picture: {out / 'figures' / b.name}.png" for b in page if isinstance(b, Picture)]
+    return "\n".join([*printed, f"Report:  {out / 'REPORT.md'}"])
 
 
-def _settings(runs: pd.DataFrame) -> list[str]:
-    """The settings that tell the conditions apart."""
-    return [name for name in varying(runs) if not name.startswith("loss.")]
+def _check_choices(runs: pd.DataFrame, metric: str | None, reference: str | None) -> None:
+    recorded = runs.dropna(axis=1, how="all").filter(regex=r"^metrics\.(test|validation)_")
+    for option, chosen, present in (
+        ("--metric", metric, [name.removeprefix("metrics.") for name in recorded]),
+        ("--reference", reference, list(runs.method.unique())),
+    ):
+        require(chosen in (None, *present), f"{option} {chosen}: choose from {', '.join(present)}")
 
 
-def _conditions(runs: pd.DataFrame) -> list[pd.DataFrame]:
-    ordered = runs.assign(noisy=runs.noise != "none").sort_values(["noisy", *_settings(runs)])
-    groups = ordered.drop(columns="noisy").groupby("condition", sort=False)
-    return [ones for _, ones in groups]
+def _caption(runs: pd.DataFrame, words: str) -> str:
+    return f"{situation(runs)}. {words}\n{small_print(runs)}"
 
 
-def table(runs: pd.DataFrame) -> Table:
-    """Each method in each condition, with its paired ratio to the first method there."""
-    settings, rows = _settings(runs), []
-    names = {key: label for _, label, ones in series(runs) for key in ones.key}
-    for condition in _conditions(runs):
-        methods = [ones for _, _, ones in series(condition)]
-        start = {"Condition": spell(condition.iloc[0], settings)} if settings else {}
-        first, error = methods[0], measure(runs)
-        for ones in methods:
-            effect = None if ones is first else compare(ones, first).effect
-            ratio = f"{interval(effect)} × {names[first.key.iloc[0]]}" if effect else ABSENT
+def by_level(name: str, runs: pd.DataFrame) -> Iterator[Table]:
+    """A row for each loss, and a column for each noise level or other number that varies."""
+    x = conditions.axis(runs)
+    if x is None:
+        return
+    groups, rows = conditions.along(runs, x), []
+    symbol = "σ" if x == "sigma" else x
+    headings = runs[x].map(
+        lambda level: f"No {symbol}" if pd.isna(level) else f"{symbol} = {level:g}"
+    )
+    blank = dict.fromkeys(headings[runs[x].sort_values().index], ABSENT)
+    for group, own in groups.items():
+        start = {"Condition": group} if len(groups) > 1 else {}
+        cells = {look.title: dict(blank) for look, _ in series(own)}
+        cells["Trivial predictor"] = dict(blank)
+        for heading, level in own.groupby(headings):
+            for label, text in _scores(level).items():
+                cells[label][heading] = text
+        rows += [start | {"Loss": label} | row for label, row in cells.items()]
+    caption = _caption(runs, f"{measure(runs)}, with the lowest median of each condition in bold.")
+    yield Table(f"{name}_levels", caption, rows)
+
+
+def _scores(runs: pd.DataFrame) -> dict[str, str]:
+    """Each method's error in one condition, with the best in bold, and the trivial predictor's."""
+    errors = {look.title: ones.error for look, ones in series(runs)}
+    medians = pd.Series({label: values.median(skipna=False) for label, values in errors.items()})
+    best = medians.eq(medians.min()) & medians.lt(float("inf"))
+    texts = {label: (Bold if best[label] else str)(typical(e)) for label, e in errors.items()}
+    return texts | {"Trivial predictor": number(runs.trivial.median())}
+
+
+def details(name: str, runs: pd.DataFrame, reference: str | None) -> Table:
+    """Each method in each condition, with its paired ratio to the reference or the first method."""
+    groups, rows = conditions.each(runs), []
+    for group, own in groups.items():
+        start = {"Condition": group} if len(groups) > 1 else {}
+        base = next(series(pick(own, method=reference) if reference else own), None)
+        scores = _scores(own)
+        for look, ones in series(own):
+            ratio = ABSENT
+            if base and base[0] != look and (effect := compare(ones, base[1]).effect):
+                ratio = f"{interval(effect)} × {base[0].title}"
             lost = ones.status[ones.status != "done"].value_counts()
             seeds = str(len(ones)) + "".join(f", {n} {status}" for status, n in lost.items())
-            row = {
-                "Loss": names[ones.key.iloc[0]],
-                error: typical(ones.error),
-                "Paired ratio": ratio,
-            }
-            rows.append(
-                start | row | {"Seconds": number(ones.train_seconds.median()), "Seeds": seeds}
-            )
+            row = {"Loss": look.title, measure(runs): scores[look.title], "Paired ratio": ratio}
+            row |= {"Seconds": number(ones.train_seconds.median()), "Seeds": seeds}
+            rows.append(start | row)
         rows.append(
-            start | {"Loss": "Trivial predictor", error: number(condition.trivial.median())}
+            start | {"Loss": "Trivial predictor", measure(runs): scores["Trivial predictor"]}
         )
-    about = title(runs.dataset.iloc[0]) if settings else situation(runs)
-    return Table(runs.dataset.iloc[0], f"{about}. Lower is better.\n{small_print(runs)}", rows)
+    return Table(name, _caption(runs, "Lower is better."), rows)
 
 
-def figures(runs: pd.DataFrame) -> Iterator[Picture]:
-    """Curves against the number that the sweep varies most, or bars where it varies none."""
-    settings = _settings(runs)
-    noisy = runs[runs.noise != "none"]
-    numbers = [
-        name
-        for name in settings
-        if pd.api.types.is_float_dtype(runs[name].infer_objects())
-        or pd.api.types.is_integer_dtype(runs[name])
+def versions(name: str, runs: pd.DataFrame) -> Iterator[Table]:
+    rows = [
+        {"Version": spell(ones.iloc[0], [setting]), "Of": owner, "Runs": str(len(ones))}
+        | {"Last run (UTC)": max(ones.ended.dropna(), default=ABSENT)[:16].replace("T", " ")}
+        for setting in varying(runs)
+        if setting.endswith((".version", ".contents"))
+        for owner, own in runs.groupby(setting.partition(".")[0])
+        if own[setting].nunique() > 1
+        for _, ones in own.groupby(setting)
     ]
-    x = max(numbers, key=lambda name: (runs[name].nunique(), name == "sigma"), default=None)
-    fixed = [name for name in settings if name != x]
-    groups: dict[str, list[pd.DataFrame]] = {}
-    for ones in _conditions(runs):
-        groups.setdefault(spell(ones.iloc[0], fixed), []).append(ones)
-    shown = {name: pd.concat(parts) for name, parts in groups.items()}
-    if x == "sigma":
-        shown = _start_at_zero(shown, [name for name in fixed if not name.startswith("noise")])
-    heading = title(runs.dataset.iloc[0])
-    if len(shown) == 1 and noisy.noise.nunique() <= 1:
-        heading = situation(runs)
-    names = list(shown)
-    for start in range(0, len(names), PANELS_PER_FIGURE):
-        page = names[start : start + PANELS_PER_FIGURE]
-        figure, all_axes = panels(len(page))
-        for axes, name in zip(all_axes, page, strict=True):
-            if x and shown[name].condition.nunique() > 1 and shown[name][x].notna().all():
-                plots.curves(axes, shown[name], x)
-            else:
-                plots.bars(axes, shown[name])
-            if len(shown) > 1:
-                axes.set_title(textwrap.fill(name, 40))
+    if rows:
+        caption = "The code or the data changed between runs, so these versions are shown apart."
+        yield Table(f"{name}_versions", caption, rows)
+
+
+def figures(name: str, runs: pd.DataFrame) -> Iterator[Picture]:
+    """Curves against the number that the sweep varies, and bars where it varies none."""
+    x = conditions.axis(runs)
+    groups = conditions.along(runs, x)
+    groups = groups if len(groups) > 1 else {"": runs}  # the heading says it all
+    curved = {
+        title: own
+        for title, own in groups.items()
+        if x and own.condition.nunique() > 1 and own[x].notna().all()
+    }
+    drawn = {condition for own in curved.values() for condition in own.condition}
+    flat = {
+        t: own for t, own in conditions.each(runs).items() if own.condition.iloc[0] not in drawn
+    }
+
+    def curves(axes: Axes, own: pd.DataFrame, page: pd.DataFrame) -> None:
+        plots.curves(axes, own, str(x), among=page)
+
+    yield from _pages(name, runs, curved, curves, "y")
+    yield from _pages(name + "_bars" * bool(curved), runs, flat, plots.bars, "x")
+
+
+def learning_curves(name: str, runs: pd.DataFrame) -> Iterator[Picture]:
+    trained = runs[runs.get("noise.where", runs.noise) != "test"]  # the others repeat a clean run
+    runs = trained if len(trained) else runs
+    score = runs.metric.dropna().iloc[0].partition("_")[2]
+    for suffix, split, words in (
+        ("learning", "validation", "The validation targets are as noisy as the training targets."),
+        ("learning_clean", "clean_validation", "Without the added noise. Nothing is chosen by it."),
+    ):
+        metric = f"{split}_{score}"
+        found = {t: learning.medians(own, metric) for t, own in conditions.each(runs).items()}
+
+        def draw(axes: Axes, own: pd.DataFrame, page: pd.DataFrame, metric: str = metric) -> None:
+            plots.scale_axis(axes, "y", page.error)
+            learning.draw(axes, own)
+            axes.set_ylabel(measure(runs.assign(metric=metric)))
+
+        shown = {title: curves for title, curves in found.items() if len(curves)}
+        notes = f"Profile {runs.profile.iloc[0]}: medians over seeds. {words}"
+        yield from _pages(f"{name}_{suffix}", runs, shown, draw, "y", notes)
+
+
+def _pages(
+    name: str,
+    runs: pd.DataFrame,
+    shown: Panels,
+    draw: Callable[[Axes, pd.DataFrame, pd.DataFrame], None],
+    shared: str,
+    notes: str = "",
+) -> Iterator[Picture]:
+    """Figures whose panels share an axis. ``draw`` gets a panel's rows, and the whole figure's."""
+    titles = list(shown)
+    for start in range(0, len(titles), PANELS_PER_FIGURE):
+        page = {title: shown[title] for title in titles[start : start + PANELS_PER_FIGURE]}
+        figure, all_axes = panels(len(page), shared=shared)
+        together = pd.concat(page.values())
+        if shared == "x":  # each bar needs room for its name
+            bars = max(own.look.nunique() for own in page.values())
+            figure.set_figheight(figure.get_figheight() * max(1, bars / 4))
+        for axes, (title, own) in zip(all_axes, page.items(), strict=True):
+            draw(axes, own, together)
+            axes.set_title(textwrap.fill(title, 40))
         suffix = f"_{start // PANELS_PER_FIGURE + 1}" if start else ""
-        yield Picture(runs.dataset.iloc[0] + suffix, figure, heading, small_print(runs))
-
-
-def _start_at_zero(shown: dict[str, pd.DataFrame], others: list[str]) -> dict[str, pd.DataFrame]:
-    """Put clean runs, as the point σ = 0, into each panel that they are the clean version of."""
-    clean = {name: runs for name, runs in shown.items() if runs.noise.iloc[0] == "none"}
-    merged = dict(shown)
-    for clean_name, start in clean.items():
-        for name, runs in shown.items():
-            twin = spell(runs.iloc[0], others) == spell(start.iloc[0], others)
-            if twin and name not in clean and runs.sigma.notna().all():
-                merged[name] = pd.concat([start, runs])
-                merged.pop(clean_name, None)
-    return merged
+        yield Picture(name + suffix, figure, situation(runs), notes or small_print(runs))

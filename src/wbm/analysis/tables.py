@@ -30,6 +30,10 @@ LATEX_TABLE = r"""\begin{table}
 """
 
 
+class Bold(str):
+    """The text of a cell that stands out."""
+
+
 @dataclass(frozen=True)
 class Table:
     name: str  # of its files
@@ -37,14 +41,16 @@ class Table:
     rows: list[dict[str, str]]  # each from a column's heading to its text
 
     def text(self) -> str:
-        return f"{self.caption}\n\n{self._formatted('simple', str)}"
+        return f"{self.caption}\n\n{self._formatted('simple', str, '%s')}"
 
     def markdown(self) -> str:
-        return f"{markdown(self.caption)}\n\n{self._formatted('github', markdown)}"
+        return f"{markdown(self.caption)}\n\n{self._formatted('github', markdown, '**%s**')}"
 
     def latex(self) -> str:
         """For a document that loads booktabs."""
-        _, _, head, _, *body, _, _ = self._formatted("latex_raw", latex).splitlines()
+        _, _, head, _, *body, _, _ = self._formatted(
+            "latex_raw", latex, r"\textbf{%s}"
+        ).splitlines()
         widths = pd.DataFrame(self.rows).fillna("").map(len).max()
         columns = "".join("l" if width < 40 else r"p{0.25\linewidth}" for width in widths)
         return LATEX_TABLE % (latex(self.caption), self.name, columns, head, "\n".join(body))
@@ -53,8 +59,11 @@ class Table:
         write_text(folder / f"{self.name}.md", self.markdown() + "\n")
         write_text(folder / f"{self.name}.tex", self.latex())
 
-    def _formatted(self, form: str, escape: Callable[[str], str]) -> str:
-        rows = [{escape(name): escape(text) for name, text in row.items()} for row in self.rows]
+    def _formatted(self, form: str, escape: Callable[[str], str], bold: str) -> str:
+        def cell(text: str) -> str:
+            return bold % escape(text) if isinstance(text, Bold) else escape(text)
+
+        rows = [{escape(name): cell(text) for name, text in row.items()} for row in self.rows]
         return tabulate(rows, "keys", form, disable_numparse=True)
 
 

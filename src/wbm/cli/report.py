@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from wbm.errors import require
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(
@@ -10,9 +12,11 @@ def main() -> None:
     )
     parser.add_argument(
         "folder",
-        type=Path,
         nargs="?",
         help="searched for records at any depth (default: runs, or results with --papers)",
+    )
+    parser.add_argument(
+        "filters", nargs="*", metavar="key=value", help="use only these runs: loss=mse,wbm sigma=1"
     )
     parser.add_argument(
         "--papers",
@@ -21,14 +25,32 @@ def main() -> None:
     )
     parser.add_argument("--out", type=Path, help="default: FOLDER/report, or FOLDER with --papers")
     parser.add_argument("--profile", help="use only the records of this profile")
-    arguments = parser.parse_args()
-    folder = arguments.folder or Path("results" if arguments.papers else "runs")
+    parser.add_argument("--metric", help="such as test_mse (default: the data set's usual error)")
+    parser.add_argument("--reference", metavar="LOSS", help="of the ratios (default: the first)")
+    parser.add_argument(
+        "--no-titles",
+        dest="titles",
+        action="store_false",
+        help="leave titles and small print out of the figures, and put them in REPORT.md",
+    )
+    options = parser.parse_intermixed_args()
+    given, filters = options.folder, options.filters
+    if given and "=" in given and not Path(given).is_dir():
+        given, filters = None, [given, *filters]
+    folder = Path(given or ("results" if options.papers else "runs"))
+    profiles = [text for text in filters if text.startswith("profile=")]
+    profile = profiles[0].removeprefix("profile=") if profiles else options.profile
     # pandas and matplotlib are slow to import
-    if arguments.papers:
+    if options.papers:
         from wbm.study.report import report_papers
 
-        print(report_papers(folder, arguments.out or folder, arguments.profile))
+        require(
+            filters == profiles and not (options.metric or options.reference),
+            "the papers fix their runs, metrics and references; leave out --papers to choose them",
+        )
+        print(report_papers(folder, options.out or folder, profile, options.titles))
     else:
         from wbm.analysis.sweep import report_sweep
 
-        print(report_sweep(folder, arguments.out or folder / "report", arguments.profile))
+        out, choices = options.out or folder / "report", (options.metric, options.reference)
+        print(report_sweep(folder, out, profile, filters, *choices, options.titles))

@@ -4,17 +4,13 @@ import hashlib
 import json
 from collections.abc import Iterable
 from copy import deepcopy
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-import yaml
-
 from wbm.runs import identity
+from wbm.runs.looks import LOOKS, built_in
 
 UNKNOWN_DATA = "unrecorded"
 MOVED = ("wbm.data.files.", "wbm.files.")
-LOOKS = ("label", "colour", "marker", "metric")
 
 # The digest and the options of each class that came with format 1.
 RELEASED = {
@@ -88,7 +84,7 @@ def migrated(record: dict[str, Any]) -> dict[str, Any]:
         else:
             code[part], options[part] = f"unknown {name}", list(identity.arguments(part, node))
     for group in ("dataset", "loss"):
-        config[group] = config[group] | _looks(group).get(config[group]["name"], {})
+        config[group] = config[group] | built_in(group).get(config[group]["name"], {})
     dataset = config["dataset"]
     usual = (form.format(**dataset) for form in FINGERPRINTS.get(identity.class_name(dataset), ()))
     added = {"key": identity.key(config), "code": code, "options": options, "ended": None}
@@ -114,15 +110,3 @@ def name(config: dict[str, Any], fingerprint: str) -> str:
     settings["noise"] = {key: config["noise"][key] for key in used}
     text = json.dumps([identity.canonical(settings), fingerprint], sort_keys=True)
     return f"{identity.words(config)}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-
-
-@cache
-def _looks(group: str) -> dict[str, dict[str, str]]:
-    """What today's files say on how to show each choice of a group."""
-    contents = [
-        yaml.safe_load(f.read_bytes())
-        for f in (files("wbm.configs") / group).iterdir()
-        if f.name.endswith(".yaml")
-    ]
-    nodes = [content.get(group, content) for content in contents]
-    return {node.get("name"): {k: node[k] for k in LOOKS if k in node} for node in nodes}

@@ -4,7 +4,7 @@ A line holds one config of one experiment, with its seeds.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,27 @@ from wbm.storage import locked_file
 
 FILE = "plans.jsonl"
 
-Planned = dict[str, Any]  # `key` and `config`, as the run's record will have them
+Planned = dict[str, Any]  # `key` and `config` as in the run's record, and whether it was `added`
 
 
-def store(runs_dir: Path, experiment: str, profile: str, configs: Iterable[dict[str, Any]]) -> None:
-    """Replace the plan of an experiment at one profile."""
+def store(
+    runs_dir: Path,
+    experiment: str,
+    profile: str,
+    configs: Iterable[dict[str, Any]],
+    added: Container[str] = (),
+) -> None:
+    """Replace the plan of an experiment at one profile. ``added`` holds the keys of added runs."""
     lines: dict[str, dict[str, Any]] = {}
     for config in configs:
         shared = {k: v for k, v in config.items() if k != "seed" and k not in identity.INCIDENTAL}
-        line = {"name": experiment, "profile": profile, "seeds": [], "config": shared}
+        line: dict[str, Any] = {
+            "name": experiment,
+            "profile": profile,
+            "seeds": [],
+            "config": shared,
+        }
+        line |= {"added": True} if added and identity.key(config) in added else {}
         lines.setdefault(repr(shared), line)["seeds"].append(config["seed"])
 
     def owner(line: dict[str, Any]) -> tuple[str, str]:
@@ -48,7 +60,7 @@ def read_all(folder: Path | str, profile: str) -> dict[str, list[Planned]]:
     for path in sorted(Path(folder).rglob(FILE)):
         for line in read_lines(path):
             for seed in line["seeds"] if line["profile"] == profile else ():
-                run = planned(line["config"] | {"seed": seed}, edits)
+                run = planned(line["config"] | {"seed": seed}, edits, "added" in line)
                 plans[line["name"]].setdefault(run["key"], run)
     return {
         name: sorted(runs.values(), key=lambda run: run["config"]["seed"])
@@ -56,6 +68,7 @@ def read_all(folder: Path | str, profile: str) -> dict[str, list[Planned]]:
     }
 
 
-def planned(config: dict[str, Any], edits: Edits) -> Planned:
+def planned(config: dict[str, Any], edits: Edits, added: bool = False) -> Planned:
     """A run of a plan, from ``Config.described()``."""
-    return {"key": identity.key(config, edits.neutral), "config": edits.completed(config)}
+    key = identity.key(config, edits.neutral)
+    return {"key": key, "config": edits.completed(config), "added": added}

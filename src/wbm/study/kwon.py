@@ -3,19 +3,25 @@
 import numpy as np
 import pandas as pd
 
-from wbm.analysis.captions import series
+from wbm.analysis.captions import labelled, series
 from wbm.analysis.findings import Claim
+from wbm.analysis.learning import by_epoch
 from wbm.analysis.pictures import Picture, panels
-from wbm.analysis.runs import column, omit, pick
-from wbm.analysis.style import look, title
+from wbm.analysis.runs import omit, pick
+from wbm.analysis.style import Look, look
 from wbm.analysis.tables import Table, typical
 from wbm.analysis.verdict import LOWER, NO_HIGHER
-from wbm.runs.records import read_history
 from wbm.study.measured import OTHER, checked
 from wbm.study.parts import Part, Section, plot, versus
 from wbm.study.study import Study
 
 PAIRS = {"gradient_penalty": "cross_entropy", "gradient_penalty+mixup": "cross_entropy+mixup"}
+LOOKS = {  # under the names that the paper gives to the methods
+    "cross_entropy": look("cross_entropy"),
+    "gradient_penalty": look("gradient_penalty"),
+    "cross_entropy+mixup": Look("MIXUP", "#CC6677", "^"),
+    "gradient_penalty+mixup": Look("WDRO+MIX", "#117733", "D"),
+}
 EXPERIMENTS = {
     "cifar10": "CIFAR-10",
     "cifar10_sizes": "CIFAR-10 at the other training sizes",
@@ -23,10 +29,12 @@ EXPERIMENTS = {
 }
 
 
-def _with_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
+def _runs(study: Study, experiment: str) -> pd.DataFrame:
     """``lost`` is a model's accuracy on clean images over that on the run's."""
-    runs = runs.assign(accuracy=100 - runs.error.clip(upper=100))
-    model = ["dataset.train", "method", "seed"]
+    runs = labelled(study.runs(experiment))
+    looks = runs.look.where(runs.added, runs.method.map(LOOKS.get))
+    runs = runs.assign(look=looks, accuracy=100 - runs.error.clip(upper=100))
+    model = ["dataset.train", "method", "seed", "added"]
     clean = runs.accuracy.where(runs.noise == "none").groupby([runs[name] for name in model])
     return runs.assign(lost=clean.transform("first") / runs.accuracy)
 
@@ -34,50 +42,44 @@ def _with_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
 def accuracy(study: Study) -> Part:
     rows = []
     for experiment, data in EXPERIMENTS.items():
-        runs = _with_accuracy(study.runs(experiment))
+        runs = _runs(study, experiment)
         for method, other in PAIRS.items():
-            ours, theirs = title(method), title(other)
+            ours, theirs = LOOKS[method].title, LOOKS[other].title
             claim = f"{ours} loses less accuracy than {theirs} to salt and pepper on {data}"
             ratio = f"clean over noisy accuracy, {ours} / {theirs}"
             finding = versus(omit(runs, noise="none"), method, other, score="lost")
             key = f"kwon-{experiment}-{ours.lower()}"
             yield Claim(key, "Kwon, slides 14, 15", claim, ratio, LOWER, finding)
         rows += [
-            {"Data": title(name), "Training images": f"{size:g}", "Salt and pepper": f"{sigma:.0%}"}
-            | {label: typical(ones.accuracy) for _, label, ones in series(level)}
-            for (name, size, sigma), level in runs.groupby(["dataset", "dataset.train", "sigma"])
+            {"Data": name, "Training images": f"{size:g}", "Salt and pepper": f"{sigma:.0%}"}
+            | {shown.title: typical(ones.accuracy) for shown, ones in series(level)}
+            for (name, size, sigma), level in runs.groupby(["data", "dataset.train", "sigma"])
             if level.error.notna().any()
         ]
     caption = "Kwon et al.: test accuracy (%), as the median over seeds with its interval."
     yield Table("kwon_accuracy", caption, rows)
-    yield plot("kwon_accuracy", study.runs("cifar10"), label="Probability of salt and pepper")
+    yield plot("kwon_accuracy", _runs(study, "cifar10"), label="Probability of salt and pepper")
 
 
 def gradients(study: Study) -> Part:
-    runs = pick(study.runs("cifar10"), noise="none")
-    histories = {
-        index: pd.DataFrame(read_history(folder))
-        for index, folder in pick(runs, status="done").folder.items()
-    }
-    last = {i: column(rows, "input_gradient_p50").iloc[-1] for i, rows in histories.items()}
-    runs = runs.assign(gradient=pd.Series(last, dtype=float))
+    runs = pick(_runs(study, "cifar10"), noise="none")
+    quartiles = [by_epoch(runs, f"input_gradient_p{p}").dropna(how="all") for p in (25, 50, 75)]
+    runs = runs.assign(gradient=quartiles[1].iloc[-1] if len(quartiles[1]) else np.nan)
     for method, other in PAIRS.items():
-        ours, theirs = title(method), title(other)
+        ours, theirs = LOOKS[method].title, LOOKS[other].title
         claim = f"{ours} has smaller input gradients than {theirs} on CIFAR-10"
         ratio = f"median largest gradient entry, {ours} / {theirs}"
         finding = versus(runs, method, other, score="gradient")
         key = f"kwon-cifar10-{ours.lower()}-gradient"
         yield Claim(key, "Kwon, slide 16", claim, ratio, LOWER, finding)
-    if runs.gradient.hasnans:
+    runs = runs[runs.gradient.notna().groupby(runs.method).transform("all")]
+    if runs.empty:
         return
     figure, (axes,) = panels()
-    for method, label, ones in series(runs):
-        rows = pd.concat(histories[index] for index in ones.index)
-        usual = rows.dropna(subset="input_gradient_p50").groupby("epoch").median()
-        low, median, high = (usual[f"input_gradient_p{p}"] for p in (25, 50, 75))
-        _, colour, marker = look(method)
-        axes.plot(median, color=colour, marker=marker, label=label)
-        axes.fill_between(usual.index, low, high, color=colour, alpha=0.1, lw=0)
+    for shown, ones in series(runs):
+        low, median, high = (q[ones.index].median(axis=1).dropna() for q in quartiles)
+        axes.plot(median, **shown.line)
+        axes.fill_between(low.index, low, high, color=shown.colour, alpha=0.1, lw=0)
     axes.set(xlabel="Epoch", ylabel="Largest entry of the input gradient")
     axes.grid(axis="y")
     small_print = (

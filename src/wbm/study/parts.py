@@ -38,9 +38,10 @@ def plot(
     x: str = "sigma",
     label: str = "",
 ) -> Picture | None:
-    """A figure of one panel, once some method has all of its seeds under some noise."""
-    noisy = runs[runs.noise != "none"]
-    if not noisy.error.notna().groupby([noisy.condition, noisy.method]).all().any():
+    """A figure of one panel, once two points have all of their seeds, and not only clean ones."""
+    clean = runs.noise == "none"
+    complete = runs.error.notna().groupby([clean, runs.condition, runs.method]).all()
+    if complete.sum() < 2 or not (clean.all() or complete.loc[False].any()):
         return None
     figure, (axes,) = panels()
     draw(axes, runs, x)
@@ -48,9 +49,15 @@ def plot(
     return Picture(name, figure, situation(runs), small_print(runs))
 
 
+def judged(runs: pd.DataFrame) -> pd.DataFrame:
+    """Without the runs of ``add_loss=``, which could make a condition count that did not."""
+    return runs[~runs.added]
+
+
 def versus(
     runs: pd.DataFrame, method: str, other: str, region: Region = LOWER, score: str = "error"
 ) -> Finding:
+    runs = judged(runs)
     return compare(pick(runs, method=method), pick(runs, method=other), region, runs, score)
 
 
@@ -65,7 +72,7 @@ def ordering(
 ) -> Claim:
     """A claim on the test errors of two methods, over runs with one kind of noise."""
     run = runs.iloc[0]
-    data = title(run.dataset) + " (the published file)" * (run.get("dataset.source") == "published")
+    data = run.data + " (the published file)" * (run.get("dataset.source") == "published")
     hit = "noise on the test inputs" if run.get("noise.where") == "test" else "training noise"
     noise = "without noise" if run.noise == "none" else f"with {title(run.noise)} {hit}"
     claim = f"{title(method)} {WORDS[region]} {title(other)} on {data} {noise}"

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import matplotlib
+import pandas as pd
 
 from wbm.analysis.findings import Claim, Finding, name_missing
 from wbm.analysis.page import Block, write_page
 from wbm.analysis.pictures import Picture
 from wbm.analysis.style import RC
-from wbm.analysis.tables import ABSENT, Table, interval
+from wbm.analysis.tables import ABSENT, Table, interval, markdown
 from wbm.analysis.verdict import Verdict
 from wbm.storage import write_text
 from wbm.study import kwon, robust_wbm
@@ -36,7 +37,7 @@ METHOD = (
 
 
 @matplotlib.rc_context(RC)
-def report_papers(folder: Path, out: Path, profile: str | None = None) -> str:
+def report_papers(folder: Path, out: Path, profile: str | None = None, titles: bool = True) -> str:
     """Write the report, and return what to print."""
     study = Study(folder, profile)
     claims: list[Claim] = []
@@ -54,11 +55,11 @@ def report_papers(folder: Path, out: Path, profile: str | None = None) -> str:
     counts = Counter(claim.finding.verdict for claim in claims)
     tally = f"{len(claims)} claims: " + ", ".join(f"{counts[v]} {_words(v)}" for v in Verdict)
     head = ["# Results", "`make figures` writes this file from the run records. Do not edit it."]
-    head += [f"**{tally}.**", *(f"**Warning.** {line}" for line in study.warnings)]
+    head += [f"**{tally}.**", *(f"**Warning.** {markdown(line)}" for line in study.warnings)]
     head += [SCALE.format(profile=study.profile)] * (study.profile != "paper") + [METHOD]
     account = _account(study)
     _remove_figures(out)
-    write_page(out, [*head, *body, "## The runs", account, *_experiments(study)])
+    write_page(out, [*head, *body, "## The runs", markdown(account), *_experiments(study)], titles)
     entries = [claim.as_json() | {"profile": study.profile} for claim in claims]
     text = json.dumps(entries, indent=1, ensure_ascii=False, allow_nan=False)
     write_text(out / "claims.json", text + "\n")
@@ -105,7 +106,12 @@ def _account(study: Study) -> str:
     line = f"{len(planned)} planned runs at the {study.profile} profile: {counts}."
     if unplanned := sum(~study.found.key.isin(planned.key)):
         line += f" Records that match no planned run, and are not used: {unplanned}."
-    return f"{line} Devices: {', '.join(sorted(set(planned.device.dropna()))) or 'none'}."
+    return f"{line} Devices: {_devices(planned)}."
+
+
+def _devices(runs: pd.DataFrame) -> str:
+    counts = runs.device[runs.error.notna()].fillna("not recorded").value_counts()
+    return "; ".join(f"{name} ({count} runs)" for name, count in counts.items()) or "none"
 
 
 def _experiments(study: Study) -> Iterator[Block]:
@@ -113,10 +119,11 @@ def _experiments(study: Study) -> Iterator[Block]:
     rows = [
         {"Experiment": name, "Seeds": str(runs.seed.nunique())}
         | {state.title(): str(sum(runs.status == state)) for state in STATES}
+        | {"Devices": _devices(runs)}
         for name, runs in experiments
     ]
     yield Table("runs", "The runs of each experiment. Some are shared.", rows)
     for name, runs in experiments:
-        if missing := name_missing(runs):
+        if (runs.status != "missing").any() and (missing := name_missing(runs)):
             listing = "\n".join(["```", *missing, "```"])
             yield f"<details><summary>Missing from {name}</summary>\n\n{listing}\n\n</details>"

@@ -13,10 +13,10 @@ from wbm.analysis.findings import compare
 from wbm.analysis.pictures import Picture, panels
 from wbm.analysis.runs import column, omit, pick
 from wbm.analysis.statistics import summary
-from wbm.analysis.style import look, title
+from wbm.analysis.style import title
 from wbm.analysis.tables import ABSENT, Table, interval, number, typical
 from wbm.analysis.verdict import HIGHER, Region, informative
-from wbm.study.parts import Part, Section
+from wbm.study.parts import Part, Section, judged
 from wbm.study.study import Study
 
 OURS, OTHERS = "robust_wbm", ["mse", "l1", "huber", "wbm"]
@@ -34,13 +34,16 @@ Row = dict[str, str]
 
 def _conditions(runs: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
     """The start of a table's row for each condition, and its runs."""
-    for _, ones in runs.groupby("condition", sort=False):
+    order = runs.assign(noisy=runs.noise != "none").sort_values(
+        ["data", "noisy", "noise", "condition"]
+    )
+    for _, ones in order.groupby("condition", sort=False):
         run = ones.iloc[0]
         name = {"none": "clean", "cauchy+mispair": "Cauchy and mis-paired"}.get(run.noise)
         if run.noise == "mispair":
             where = "in groups" if run["noise.scope"] == "group" else "across the set"
             name = f"{run['noise.fraction']:.0%} mis-paired {where}"
-        yield {"Data": title(run.dataset), "Condition": name or title(run.noise)}, ones
+        yield {"Data": run.data, "Condition": name or title(run.noise)}, ones
 
 
 def _rivals(run: pd.Series) -> list[tuple[list[str], float]]:
@@ -71,7 +74,7 @@ def _outcome(value: float, goal: Region, note: str = "") -> Row:
 
 
 def goals(study: Study) -> Part:
-    rows, defeats, compared = [], [], study.runs(*EXPERIMENTS)
+    rows, defeats, compared = [], [], judged(study.runs(*EXPERIMENTS))
     telling = informative(compared)
     for start, runs in _conditions(compared):
         run = runs.iloc[0]
@@ -81,7 +84,7 @@ def goals(study: Study) -> Part:
             rows.append(start | row | _outcome(ratio, Region(high=most), note))
         ratio, row = _against(runs, OTHERS)
         defeats += [start | row] * (ratio in HIGHER)
-    for start, runs in _conditions(study.runs("robust_seeds")):
+    for start, runs in _conditions(judged(study.runs("robust_seeds"))):
         worst = (runs.error / runs.trivial).max(skipna=False)
         measure = {"Measure": f"worst of {len(runs)} seeds / trivial predictor"}
         rows.append(start | measure | _outcome(worst, Region(high=1)))
@@ -115,23 +118,22 @@ def errors(study: Study) -> Part:
     figure, all_axes = panels(runs.dataset.nunique(), height=4.6)
     figure.set_figwidth(figure.get_figwidth() + 2)
     rows = []
-    for axes, (dataset, own) in zip(all_axes, runs.groupby("dataset", sort=False), strict=True):
+    for axes, (data, own) in zip(all_axes, runs.groupby("data"), strict=True):
         conditions = list(_conditions(own))
         plots.scale_axis(axes, "x", [*(own.error / own.trivial), 1])
         end = axes.get_xlim()[1]
         for place, (start, condition) in enumerate(conditions):
             losses = list(series(condition))
-            rows.append(_errors(start, condition, {label: ones for _, label, ones in losses}))
+            rows.append(_errors(start, condition, {look.title: ones for look, ones in losses}))
             axes.axhspan(place - 0.5, place + 0.5, color="#F4F4F4", lw=0, visible=place % 2 == 0)
-            for index, (method, label, ones) in enumerate(losses):
+            for index, (look, ones) in enumerate(losses):
                 if e := summary(ones.error / ones.trivial):
                     y = place + 0.8 * ((index + 0.5) / len(losses) - 0.5)
-                    _, colour, marker = look(method)
-                    axes.plot(np.minimum([e.low, e.high], end), [y, y], color=colour, lw=0.9)
-                    axes.plot(min(e.median, end), y, marker, color=colour, ms=3.5, label=label)
+                    axes.plot(np.minimum([e.low, e.high], end), [y, y], color=look.colour, lw=0.9)
+                    axes.plot(min(e.median, end), y, ms=3.5, **look._replace(dashes="").line)
         axes.axvline(1, **plots.TRIVIAL)
         axes.set_yticks(range(len(conditions)), [start["Condition"] for start, _ in conditions])
-        axes.set(title=title(dataset), ylim=(len(conditions) - 0.5, -0.5))
+        axes.set(title=data, ylim=(len(conditions) - 0.5, -0.5))
         axes.set_xlabel("Test error / trivial predictor's")
     heading = "Robust WBM, this project's method, and other losses at σ = 0.5"
     yield Picture("robust_wbm", figure, heading, small_print(runs))
@@ -144,7 +146,8 @@ def errors(study: Study) -> Part:
 
 def ablation(study: Study) -> Part:
     rows = []
-    for start, runs in _conditions(study.runs("robust_ablation")):
+    planned = judged(study.runs("robust_ablation"))
+    for start, runs in _conditions(planned) if planned.error.notna().any() else ():
         parts = {
             "Neither (WBM)": pick(runs, method="wbm"),
             "Cost only": pick(runs, loss__anchored=False),
@@ -168,7 +171,8 @@ def detection(study: Study) -> Part:
 
     rows = [
         start | {heading: median(runs, metric) for heading, metric in DETECTION.items()}
-        for start, runs in _conditions(pick(study.runs(*EXPERIMENTS), method=OURS))
+        for start, runs in _conditions(pick(judged(study.runs(*EXPERIMENTS)), method=OURS))
+        if runs.error.notna().any()
     ]
     caption = (
         "The loss's report against the injected corruption: medians over the seeds at which a "

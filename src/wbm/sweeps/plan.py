@@ -21,7 +21,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import NonNegativeInt
 
 from wbm.errors import InputError, require
-from wbm.runs import plans
+from wbm.runs import identity, plans
 from wbm.runs.config import Config, parse, searched_folders
 from wbm.runs.identity import INCIDENTAL
 from wbm.sweeps.grids import Grid, Setting, experiment_grids, parse_grid, points
@@ -88,8 +88,14 @@ def store_plans(overrides: Sequence[str], configs: Sequence[Config]) -> None:
     for config in configs if len(whole) == len(overrides) else plan(whole):
         for experiment in config.experiments:
             own[config.runs_dir.expanduser(), experiment, config.profile].append(config.described())
+    plain = [text for text in whole if not text.lstrip("+").startswith("add_loss=")]
+    usual = plan(plain) if plain != whole else []
     for (runs_dir, experiment, profile), described in own.items():
-        plans.store(runs_dir, experiment, profile, described)
+        keys = {
+            identity.key(config.described()) for config in usual if experiment in config.experiments
+        }
+        added = set(map(identity.key, described)) - keys if usual else set()
+        plans.store(runs_dir, experiment, profile, described, added)
 
 
 def _narrows(key: str) -> bool:

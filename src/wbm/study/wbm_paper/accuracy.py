@@ -16,7 +16,7 @@ from wbm.analysis.runs import omit, pick
 from wbm.analysis.style import title
 from wbm.analysis.tables import Table, interval, number, typical
 from wbm.analysis.verdict import HIGHER, LOWER, SAME, Region
-from wbm.study.parts import Part, Section, ordering, plot, versus
+from wbm.study.parts import Part, Section, judged, ordering, plot, versus
 from wbm.study.study import Study
 
 
@@ -111,7 +111,7 @@ def section_7(study: Study) -> Part:
 
 def matching_or_scaling(study: Study) -> Part:
     """Where a gain comes from: matching and relative scaling, each on and off."""
-    setups = _setups(pick(study.runs("readings"), dataset="navier_stokes", noise="cauchy"))
+    setups = _setups(pick(judged(study.runs("readings")), dataset="navier_stokes", noise="cauchy"))
     plain, scaled = setups["no relative scaling"], setups["as in the figure"]
     runs = pd.concat([plain, scaled])
     if runs.error.isna().any():
@@ -137,7 +137,7 @@ def matching_or_scaling(study: Study) -> Part:
     yield Table("two_by_two", caption, [dict(zip(header, row, strict=True)) for row in rows])
     figure, (axes,) = panels(height=3)
     bars(axes, runs)
-    labels = [label.replace(" relative=True", ", scaled") for _, label, _ in series(runs)]
+    labels = [look.title.replace(" relative=True", ", scaled") for look, _ in series(runs)]
     axes.set_yticklabels([label.replace(" relative=False", ", not scaled") for label in labels])
     yield Picture("two_by_two", figure, situation(runs), notes)
 
@@ -150,6 +150,7 @@ def mispairing(study: Study) -> Part:
 
 
 def _trend(key: str, source: str, claim: str, runs: pd.DataFrame, x: str, region: Region) -> Claim:
+    runs = judged(runs)
     wbm, low, high = pick(runs, method="wbm"), runs[x].min(), runs[x].max()
     finding = compare(wbm[wbm[x] == high], wbm[wbm[x] == low], region, runs)
     return Claim(key, source, claim, f"WBM's test error, {x} {high:g} / {low:g}", region, finding)
@@ -170,10 +171,12 @@ def _setups(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _variants(study: Study, main: pd.DataFrame) -> dict[str, Finding]:
     """WBM against MSE on the data and noise of ``main``, in each set-up that the text allows."""
-    runs = pick(study.runs("readings"), dataset=main.dataset.iloc[0], noise=main.noise.iloc[0])
+    runs = pick(
+        judged(study.runs("readings")), dataset=main.dataset.iloc[0], noise=main.noise.iloc[0]
+    )
     found = {}
     for name, ones in _setups(runs).items() if len(runs) else ():
-        peers = pd.concat([ones, main]).drop_duplicates("key")
+        peers = pd.concat([ones, judged(main)]).drop_duplicates("key")
         finding = compare(pick(ones, method="wbm"), pick(ones, method="mse"), LOWER, peers)
         found[f"{name}, σ = {ones.sigma.iloc[0]:g}"] = finding
     return found

@@ -13,7 +13,7 @@ from wbm.analysis.runs import column, pick, varying
 from wbm.analysis.style import title
 from wbm.analysis.tables import ABSENT, Table, interval, number, typical
 from wbm.analysis.verdict import LOWER, NO_HIGHER, Region
-from wbm.study.parts import Part, Section, plot
+from wbm.study.parts import Part, Section, judged, plot
 from wbm.study.study import Study
 
 DORO, TENTH = "chi_square_doro", Region(high=0.1)
@@ -23,7 +23,7 @@ TUNED = ("wdrl_cauchy", "wdrl_gaussian", "dro")  # the experiments that hold the
 def _time(
     key: str, source: str, claim: str, runs: pd.DataFrame, other: str, region: Region
 ) -> Claim:
-    pair = pick(runs, method="wbm"), pick(runs, method=other)
+    pair = pick(judged(runs), method="wbm"), pick(judged(runs), method=other)
     finding = compare(*pair, region, score="train_seconds")
     return Claim(key, source, claim, f"training time, WBM / {title(other)}", region, finding)
 
@@ -40,21 +40,22 @@ def figures_21_and_22(study: Study) -> Part:
 
 
 def table_1(study: Study) -> Part:
-    runs = pick(study.runs("ns_gaussian", "wdrl_gaussian", "dro"), noise="gaussian", sigma=0.5)
+    runs = judged(study.runs("ns_gaussian", "wdrl_gaussian", "dro"))
+    runs = pick(runs, noise="gaussian", sigma=0.5)
     for other, region, words in ((DORO, NO_HIGHER, "no longer"), ("wdrl", LOWER, "less time")):
         claim = f"One WBM training takes {words} than one of {title(other)}"
         yield _time(f"table1-{other}", "Table 1", claim, runs, other, region)
 
-    grids = dict(iter(study.runs("tuning").groupby("method", sort=False)))
+    grids = dict(iter(judged(study.runs("tuning")).groupby("method", sort=False)))
     spent = {m: g.train_seconds.where(g.error.notna()).sum(skipna=False) for m, g in grids.items()}
     tuned = runs.assign(train_seconds=runs.train_seconds + [spent.get(m, 0) for m in runs.method])
     for other, grid in grids.items():
         claim = f"WBM is ten times cheaper than {title(other)} once tuning is counted"
-        judged = _time(f"tuning-{other}", "Sec. 6.1, App. F", claim, tuned, other, TENTH)
-        finding = judged.finding
+        timed = _time(f"tuning-{other}", "Sec. 6.1, App. F", claim, tuned, other, TENTH)
+        finding = timed.finding
         if missing := name_missing(grid):
             finding = replace(finding, missing=missing + name_missing(pick(runs, method=other)))
-        yield replace(judged, ratio=f"{judged.ratio} with its grid of {len(grid)}", finding=finding)
+        yield replace(timed, ratio=f"{timed.ratio} with its grid of {len(grid)}", finding=finding)
 
     def over_wbm(runs: pd.DataFrame, method: str) -> str:
         pair = pick(runs, method=method), pick(runs, method="wbm")
@@ -75,19 +76,20 @@ def table_1(study: Study) -> Part:
         "tuning grows with the grid: a method as fast as WBM is ten times dearer once its grid has "
         "nine values."
     )
-    yield Table("table1", caption, rows)
+    if runs.error.notna().any():
+        yield Table("table1", caption, rows)
 
 
 def tuning(study: Study) -> Part:
     """The choice from each baseline's grid, recomputed from the validation scores."""
     rows = []
-    for method, grid in study.runs("tuning").groupby("method", sort=False):
+    for method, grid in judged(study.runs("tuning")).groupby("method", sort=False):
         (option,) = varying(grid)
         # The validation targets are as noisy as the training ones, and MAE stands their spikes.
         scores = column(grid, "metrics.validation_mae").mask(grid.status == "diverged", math.inf)
         scores = scores.set_axis(grid[option])
         best = None if scores.hasnans else scores.idxmin()
-        users = {name: pick(study.runs(name), method=method) for name in TUNED}
+        users = {name: pick(judged(study.runs(name)), method=method) for name in TUNED}
         used = {name: runs[option].iloc[0] for name, runs in users.items() if len(runs)}
         for experiment, value in used.items():
             if best not in (None, value):
@@ -110,7 +112,8 @@ def tuning(study: Study) -> Part:
         "The baselines' grids on Navier-Stokes, at one noise level and a seed that no figure uses. "
         "The validation targets are noisy. Past a choice at the edge, a better value may lie."
     )
-    yield Table("tuning", caption, rows)
+    if study.runs("tuning").error.notna().any():
+        yield Table("tuning", caption, rows)
 
 
 SECTION = Section(

@@ -18,8 +18,7 @@ WBM = look("wbm").colour
 
 def _both_losses(axes: Axes, measured: Measured, check: str, x: str) -> None:
     for method in ("mse", "wbm"):
-        name, colour, marker = look(method)
-        measured.band(axes, f"{check}.{method}", x, name, color=colour, marker=marker)
+        measured.band(axes, f"{check}.{method}", x, **look(method).line)
 
 
 def figure_3(study: Study) -> Part:
@@ -30,7 +29,7 @@ def figure_3(study: Study) -> Part:
     partners = {"mse": np.arange(len(x)), "wbm": target.argsort()[prediction.argsort().argsort()]}
     figure, both = panels(2, height=3.2)
     for axes, (method, partner) in zip(both, partners.items(), strict=True):
-        name, colour, _ = look(method)
+        name, colour, *_ = look(method)
         axes.plot([x, x[partner]], [prediction, target[partner]], color=colour, lw=1.2)
         axes.plot(x, prediction, "o-", color="black", lw=0.8, label="Predictions")
         axes.plot(x, target, "o", color=GREY, mfc="white", label="Noisy targets")
@@ -126,7 +125,8 @@ def corollaries(study: Study) -> Part:
         rates, sigmas = measured["stationary_bias.rate"][0], measured["displacement.sigma"][0]
         _both_losses(bias, measured, "stationary_bias", "rate")
         bias.plot(rates, formula[0], "--", color=GREY, label="Printed formula")
-        bias.set(xscale="log", yscale="log", xlabel="Step size η", ylabel="Size of SGD's mean bias")
+        bias.set(xscale="log", yscale="log", xlabel="Step size η")
+        bias.set_ylabel("Absolute bias of SGD's mean")
         _both_losses(moved, measured, "displacement", "sigma")
         moved.plot(sigmas, np.sqrt(sigmas), ":", color=GREY, label="√σ")
         moved.set(xscale="log", yscale="log", xlabel="Noise level σ", ylabel="Shift of the minimum")

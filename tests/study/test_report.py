@@ -1,0 +1,128 @@
+"""Which records the papers' report takes, and what it says of them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from wbm.analysis.findings import Claim
+from wbm.runs import identity, plans
+from wbm.study import report
+from wbm.study.study import Study
+from wbm.study.wbm_paper import accuracy
+from wbm.sweeps.plan import plan, store_plans
+
+RESULTS = Path(__file__).parents[2] / "results"
+MINE = {"name": "mine", "_target_": "my.Loss", "label": "My loss", "colour": "#123456"}
+
+
+def halved(config):
+    return 2 if config["loss"]["name"] == "wbm" else 4
+
+
+def of(configs, loss):
+    return [config for config in configs if config["loss"]["name"] == loss]
+
+
+def test_the_newest_version_of_a_loss_counts_once_all_of_it_is_there(
+    made_up, planned, folder, yielded
+):
+    configs, edit = planned("ns_cauchy"), {"WBMLoss": "edited"}
+    made_up(folder, configs, halved)
+    made_up(folder, of(configs, "wbm"), lambda c: 8 if c["seed"] < 2 else "missing", edit)
+    found = yielded(accuracy.figures_6_and_1)
+    assert found["fig6-mse"].verdict == "not_run" and "seed=2,3,4" in found["fig6-mse"].missing[0]
+    assert "15 on navier_stokes with other code of WBMLoss" in found["warnings"][0]
+    made_up(folder, of(configs, "wbm"), lambda _: 8, edit)
+    assert yielded(accuracy.figures_6_and_1)["fig6-mse"].effect.median == pytest.approx(2)
+
+
+@pytest.mark.parametrize("change", [{"code": {"CNO": "edited"}}, {"fingerprint": "other"}])
+def test_two_sides_never_differ_in_model_code_or_data(made_up, planned, folder, yielded, change):
+    made_up(folder, planned("ns_cauchy", "wave_noise"), halved)
+    made_up(folder, of(planned("ns_cauchy"), "wbm"), halved, **change)
+    found = yielded(accuracy.figures_6_and_1, accuracy.figures_5_and_19)
+    assert found["fig6-mse"].verdict == "not_run" and "loss=mse" in found["fig6-mse"].missing[0]
+    assert found["fig5"].verdict == "reproduced"  # no claim compares two data sets
+
+
+def test_a_stray_run_or_a_failure_sets_no_version(made_up, planned, folder, yielded):
+    configs = planned("ns_cauchy")
+    made_up(folder, configs, halved)
+    made_up(folder, [configs[0] | {"epochs": 99}], halved, {"CNO": "edited"})
+    made_up(folder, configs[:1], lambda _: {"error": None, "status": "failed"}, {"CNO": "broken"})
+    assert yielded(accuracy.figures_6_and_1)["fig6-mse"].verdict == "reproduced"
+
+
+def test_a_sweep_marks_the_runs_of_an_added_loss(tmp_path):
+    overrides = [
+        "experiment=transport",
+        "profile=smoke",
+        "add_loss=huber,l1",
+        f"runs_dir={tmp_path}",
+    ]
+    store_plans(overrides, plan(overrides))
+    runs = Study(tmp_path, "smoke").runs("transport")
+    assert list(runs.method[runs.added]) == ["huber", "huber"]
+
+
+def test_an_added_loss_is_drawn_and_changes_no_verdict(made_up, planned, folder):
+    def everything():
+        study = Study(folder)
+        return [
+            item for section in report.SECTIONS for part in section.parts for item in part(study)
+        ]
+
+    # Nothing else beats the trivial predictor, so the new loss would make every condition count.
+    made_up(
+        folder, planned("ns_cauchy", "batch_size", "cifar10", "readings"), lambda c: 10 * halved(c)
+    )
+    before = [item for item in everything() if isinstance(item, Claim)]
+    for name, runs in plans.read_all(folder, "cpu").items():
+        configs = [run["config"] for run in runs]
+        added = {identity.key(c): c for c in (config | {"loss": MINE} for config in configs)}
+        plans.store(folder, name, "cpu", [*configs, *added.values()], added)
+        made_up(
+            folder,
+            added.values() if name in ("ns_cauchy", "batch_size", "cifar10", "readings") else [],
+            lambda _: 1,
+        )
+    after = everything()
+    assert [item for item in after if isinstance(item, Claim)] == before
+    figures = {item.name: item.figure for item in after if hasattr(item, "figure")}
+    for name in ("fig06", "fig17", "fig20", "kwon_accuracy"):
+        lines = figures[name].axes[0].lines
+        assert [line.get_color() for line in lines if line.get_label() == "My loss"] == ["#123456"]
+
+
+def test_a_part_of_the_study_is_reported_with_its_devices(wbm, made_up, planned, folder):
+    def outcome(config):
+        return {
+            "error": halved(config),
+            "device": "NVIDIA H100" if config["seed"] else "cpu",
+            "cpu": "Xeon",
+        }
+
+    made_up(folder, planned("transport"), outcome)
+    (folder / "figures").mkdir()
+    for name in ("fig06.png", "mine.png"):
+        (folder / "figures" / name).touch()
+    (folder / "REPORT.md").write_text('<img src="figures/fig06.png">')
+    code, printed = wbm("report", "--papers", folder)
+    assert (
+        code == 0 and "52 claims: 0 reproduced, 1 not reproduced, 0 inconclusive, 51 not" in printed
+    )
+    assert "Devices: NVIDIA H100 (16 runs); cpu: Xeon (8 runs)." in printed
+    drawn = {path.stem for path in folder.glob("figures/*.png")}
+    assert drawn == {"discontinuous", "fig03", "mine"}
+    claims = {claim["id"]: claim for claim in json.loads((folder / "claims.json").read_text())}
+    assert "different devices" in claims["discontinuous"]["notes"][0]
+
+
+@pytest.mark.slow
+def test_the_committed_verdicts_come_from_the_committed_records(wbm, tmp_path):
+    assert wbm("report", "--papers", RESULTS, "--out", tmp_path)[0] == 0
+    for name in ("claims.json", "REPORT.md"):
+        assert (tmp_path / name).read_text() == (RESULTS / name).read_text()
+    drawn, kept = ({p.name for p in folder.glob("figures/*")} for folder in (tmp_path, RESULTS))
+    assert drawn == kept
