@@ -26,7 +26,7 @@ Multiplicative:
   - [605466770b76, 54a941f179c4]
 NavierStokes:
   versions:
-  - [3bfdae4b6a0b, 39dad9e9b0d5]
+  - [3bfdae4b6a0b, 39dad9e9b0d5, 392301590c90]
 Quantize:
   versions:
   - [3a1f6a6ace3b, 8cb04c5bf379]
@@ -38,7 +38,7 @@ SaltPepper:
   - [12c9e91d5cd7, 2f3ce5d1a85d]
 Transport:
   versions:
-  - [183164263bd6, 1dcb9f13e5f0]
+  - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
 Wave:
   versions:
-  - [2857609bbd81, cbfa5600b321]
+  - [2857609bbd81, cbfa5600b321, 7cb9c6f42eb6]

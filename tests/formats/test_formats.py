@@ -1,5 +1,6 @@
-"""Files that a released version wrote must open in every later one. Never write v1/ again."""
+"""Files that a released version wrote must open in every later one. Never write them again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,16 +8,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import wbm as package
 from wbm.analysis.runs import load_runs
 from wbm.errors import InputError
-from wbm.runs import identity, records
+from wbm.runs import identity, plans, records
 from wbm.runs.config import load
 from wbm.runs.locate import locate
 from wbm.runs.run import run
 from wbm.runs.training import Training, run_folder
 from wbm.training.checkpoint import load_checkpoint
 
-V1 = Path(__file__).parent / "v1"
+V1, V2 = (Path(__file__).parent / version for version in ("v1", "v2"))
 (FOLDER,) = (V1 / "runs").iterdir()
 RUN = "profile=smoke dataset=friedman model.width=4 loss=robust_wbm noise=cauchy picture=false"
 
@@ -42,6 +44,64 @@ def test_a_checkpoint_resumes_to_the_recorded_result(config):
     trainer.fit()
     for row, recorded in zip(trainer.history, records.read_history(FOLDER), strict=True):
         assert {name: row[name] for name in recorded} == pytest.approx(recorded, rel=1e-3)
+
+
+def test_results_and_checkpoints_of_unchanged_classes_are_reused(wbm, tmp_path):
+    shutil.copytree(V1 / "trained", tmp_path, dirs_exist_ok=True)
+    noisy, clean = sorted(tmp_path.iterdir())
+    launch = ["train", *RUN.split(), "loss=l1", "noise=none", "wandb.mode=disabled"]
+    launch += [f"runs_dir={tmp_path}"]
+    assert "earlier result" in wbm(*launch)[1]
+    (clean / records.RESULT).unlink()  # as if it had been interrupted before it was scored
+    assert wbm(*launch)[0] == 0 and sorted(tmp_path.iterdir()) == [noisy, clean]
+    assert records.read_history(clean)[-1] == records.read_history(noisy)[-1]
+    assert (
+        len({(r["fingerprint"], str(r["version"]["loss"])) for r in records.read_all(tmp_path)})
+        == 1
+    )
+
+
+def test_a_users_class_in_format_1_is_unknown_code():
+    record = records.read_written(FOLDER)
+    record["config"]["model"]["_target_"] = "mine.MLP"
+    assert records.checked(record, "")["code"]["model"] == "unknown MLP"
+
+
+def test_a_record_that_names_a_class_at_its_old_place_has_todays_key():
+    config = load(["dataset=table", "dataset.path=a.csv", "dataset.target=y"]).described()
+    old = config["dataset"] | {"_target_": "wbm.data.files.sources.TableFile"}
+    record = records.checked(
+        records.read_written(FOLDER) | {"config": config | {"dataset": old}}, ""
+    )
+    assert record["key"] == identity.key(config) and record["config"] == config
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [*(V1 / "trained").iterdir(), *(V2 / "runs").glob("*/")],
+    ids=lambda folder: folder.name,
+)
+def test_a_run_loads_and_scores_as_it_did(folder):
+    loaded = package.load(folder)
+    error = loaded.evaluate(loaded.config)["test_mae"]
+    assert error == pytest.approx(loaded.record["metrics"]["test_mae"], rel=1e-5)
+
+
+def test_a_pack_and_a_plan_of_format_2_open(config, tmp_path):
+    for path in (V2 / "runs").glob("*.jsonl"):
+        shutil.copy(path, tmp_path)
+    (record,) = records.read_all(tmp_path)
+    (planned,) = plans.read_all(tmp_path, "smoke")["sample"]
+    assert record["key"] == planned["key"] == identity.key(config.described())
+    loose = V2 / "runs" / record["name"]
+    assert records.read_history(record["folder"]) == json.loads(
+        (loose / "history.json").read_text()
+    )
+
+
+def test_a_fitted_model_loads():
+    predicted = package.load(V1 / "field").predict(np.load(V1 / "fields.npz")["x"][:, None])
+    np.testing.assert_allclose(predicted[:, 0], np.load(V1 / "field/predicted.npz")["y"], atol=1e-4)
 
 
 def test_a_record_from_a_later_version_is_refused_and_kept(config):

@@ -91,6 +91,8 @@ def test_a_diverged_run_is_recorded(wbm, tiny):
         ("noise=cauchy sigma=-1", "sigma=-1"),
         ("noise=cauchy sigma=nan", "sigma=nan"),
         ("model=tsmixer", "model=tsmixer does not fit"),
+        ("compile=true loss=gradient_penalty", "set compile=false"),
+        ("force=maybe", "force=maybe"),
         ("loss=wbm batch_size=1", "batch_size must be at least 2"),
         ("noise=mispair noise.where=test", "cannot corrupt inputs"),
         ("dataset=wave dataset.source=published data_dir=absent", "WaveData_64x64_IN.h5"),

@@ -107,6 +107,8 @@ def test_spellings_of_one_run_are_one_run(planned):
         ("seed=range(0)", "no values"),
         ("sigma=interval(0,1)", "list the values"),
         ("sigma", "sigma"),
+        ("compile=true,false", "compile cannot be swept"),
+        ("add_loss=l1", "needs an experiment"),
     ],
 )
 def test_bad_overrides_are_named_in_one_line(planned, line, cause):

@@ -5,16 +5,21 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import hydra
 from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
+from pydantic import StrictBool
 
 from wbm.errors import InputError
-from wbm.runs.config import parse, searched_folders
+from wbm.runs.config import Config, parse, searched_folders
+from wbm.runs.records import Record, is_final
 from wbm.runs.summary import summarize
+from wbm.sweeps.grids import parse_overrides
 from wbm.sweeps.plan import searching
+from wbm.validation import validated
 
 ASKS_FOR_SWEEP = re.compile(r"(experiment|launcher|dry_run|add_loss)[=.]")
 
@@ -23,6 +28,8 @@ def main() -> None:
     # Hydra's own sweeper would first apply `loss.alpha=0.2` to the default loss, and stop there.
     arguments = get_args_parser().parse_intermixed_args()
     overrides = arguments.overrides
+    with _one_line_errors():
+        parse_overrides(overrides)
     only_shows = arguments.help or arguments.hydra_help or arguments.cfg or arguments.info
     if only_shows or not (arguments.multirun or any(map(ASKS_FOR_SWEEP.match, overrides))):
         return train_one()
@@ -36,13 +43,33 @@ def main() -> None:
 def train_one(composed: DictConfig) -> None:
     with _one_line_errors():
         config = parse(composed, searched_folders(HydraConfig.get()))
-        from wbm.runs.run import run, run_folder  # torch is slow to import
-
-        record = run(config)
+        force = validated(StrictBool, composed.force, "force")
+        record, folder, reused = _run(config, force)
     print(record.get("traceback", ""), end="", file=sys.stderr)
-    print(summarize(record, run_folder(config)))
+    print(summarize(record, folder))
+    if reused:
+        ended = f" of {record['ended'][:10]}" if record["ended"] else ""
+        print(f"  This is an earlier result{ended}, reused. force=true trains it again.")
     if record["status"] != "done":
         sys.exit(1)
+
+
+def _run(config: Config, force: bool) -> tuple[Record, Path, bool]:
+    """The record, its folder, and whether it was there before."""
+    from wbm.runs import build, neutral  # torch is slow to import
+    from wbm.runs.force import set_aside
+    from wbm.runs.locate import locate
+    from wbm.runs.run import run
+
+    build.check(config)
+    if force:
+        set_aside([config])
+    elif not is_final(locate(config).record):
+        neutral.recognize([config])
+    place = locate(config)
+    if place.edited:
+        print(f"Training anew, after an edit to {' and '.join(place.edited)}.", flush=True)
+    return run(config), place.folder, is_final(place.record)
 
 
 @contextmanager

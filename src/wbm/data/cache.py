@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from filelock import FileLock
 from torch import Tensor
 from tqdm import tqdm
 
 from wbm.errors import InputError
-from wbm.storage import replacing
+from wbm.storage import is_locked, lock, replacing
 
 log = logging.getLogger(__name__)
 
@@ -43,21 +42,14 @@ class SampleCache:
         return torch.stack([blocks[block * self.block_size][row] for block, row in places])
 
     def _complete(self, starts: list[int]) -> dict[int, Tensor]:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except TimeoutError:
+        if is_locked(self.folder / ".lock"):
             log.info("Waiting for another process that is generating %s", self.folder)
-            lock.acquire()
-        try:
+        with lock(self.folder / ".lock"):
             for leftover in self.folder.glob(".partial-*"):  # of a process that was killed
                 leftover.unlink()
             blocks = self._read_all(starts)
             missing = [start for start in starts if start not in blocks]
             return blocks | self._generate_all(missing) if missing else blocks
-        finally:
-            lock.release()
 
     def _generate_all(self, starts: list[int]) -> dict[int, Tensor]:
         # One single-threaded worker per block scales better than threads inside small FFTs, and

@@ -101,6 +101,10 @@ def folders(config: Config) -> Folders:
     return Folders(config.data_dir.expanduser(), cache_dir.expanduser())
 
 
+def load_data(config: Config) -> Dataset:
+    return build_source(config).load(folders(config), config.seed)
+
+
 def build_recipe(config: Config) -> Recipe:
     return Recipe(**{name: getattr(config, name) for name in Recipe.__dataclass_fields__})
 
@@ -155,10 +159,10 @@ def check(config: Config) -> None:
             config.batch_size >= smallest,
             f"{loss} matches within a batch, so batch_size must be at least {smallest}",
         )
-    _check_noise(config, kind)
+    check_noise(config, kind)
 
 
-def _check_noise(config: Config, kind: Kind) -> None:
+def check_noise(config: Config, kind: Kind) -> None:
     where = config.noise.where
     corrupted = "targets" if where == "train" else "inputs"
     for name, noise in build_noises(config).items():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -33,6 +34,7 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 
 LOCAL = {"data_dir", "cache_dir", "runs_dir", "config_dirs"}  # paths of one machine
+PLACES = ("device", "data_dir", "cache_dir")  # what a finished run takes anew where it is loaded
 COMMANDS = ("dry_run", "force", "add_loss")  # keys that ask for something, and are no setting
 
 
@@ -104,6 +106,14 @@ class Config(Section):
     wandb: WandbConfig
     config_dirs: tuple[Path, ...] = ()  # of --config-dir, where a user's classes may be too
     experiments: tuple[str, ...] = ()  # those of its sweep that ask for this run
+
+    @classmethod
+    def recorded(cls, described: dict[str, Any], local: dict[str, Any]) -> Self:
+        """A record's config, with the ``LOCAL`` keys of this machine."""
+        try:
+            return cls.model_validate(deepcopy(described) | local)
+        except ValidationError as error:
+            raise InputError(f"wbm can no longer build this run: {describe(error)}") from None
 
     def described(self) -> dict[str, Any]:
         """The config as a record shows it."""

@@ -11,6 +11,7 @@ import yaml
 from pydantic import BaseModel, TypeAdapter
 
 from wbm.errors import InputError
+from wbm.runs.format1 import RELEASED
 from wbm.runs.identity import class_name, parts
 from wbm.storage import locked_file, write_text
 
@@ -32,12 +33,14 @@ class Edits:
 
     def __init__(self, paths: Iterable[Path] = ()) -> None:
         self.neutral: dict[str, dict[str, Any]] = {}
+        self.listed: set[str] = set()
         self._earlier: dict[str, str] = {}
         for path in (PROJECT_FILE, *paths):
             for name, declared in read(path).items():
                 if declared.neutral:
                     self.neutral[name] = self.neutral.get(name, {}) | declared.neutral
                 for alike in declared.versions:
+                    self.listed.update(alike)
                     for later in map(self.version, alike[1:]):
                         if later != self.version(alike[0]):
                             self._earlier[later] = self.version(alike[0])
@@ -61,6 +64,16 @@ class Edits:
         return config
 
 
+def history(name: str) -> list[str]:
+    """The versions that one of the project's own classes has had. Their results differ."""
+    released = [RELEASED[name][0]] if name in RELEASED else []
+    return released + [
+        alike[0]
+        for alike in read(PROJECT_FILE).get(name, Declared()).versions
+        if alike[0] not in released
+    ]
+
+
 def read(path: Path) -> dict[str, Declared]:
     try:
         return _parse(path.read_bytes()) if path.is_file() else {}
@@ -73,13 +86,15 @@ def _parse(text: bytes) -> dict[str, Declared]:
     return TypeAdapter(dict[str, Declared]).validate_python(yaml.safe_load(text) or {})
 
 
-def declare(path: Path, name: str, old: str | None, new: str, neutral: dict[str, Any]) -> None:
+def declare(
+    path: Path, name: str, old: str | None, new: str | None, neutral: dict[str, Any]
+) -> None:
     """Note that the code ``new`` of a class gives the results of ``old``, or of none before it."""
     with locked_file(path):
         classes = {k: declared.model_copy(deep=True) for k, declared in read(path).items()}
         declared = classes.setdefault(name, Declared())
         declared.neutral |= neutral
-        if old != new:
+        if new and old != new:
             alike = next((alike for alike in declared.versions if old in alike), None)
             if alike is None:
                 declared.versions.append([old, new] if old else [new])

@@ -87,8 +87,28 @@ def migrated(record: dict[str, Any]) -> dict[str, Any]:
         config[group] = config[group] | built_in(group).get(config[group]["name"], {})
     dataset = config["dataset"]
     usual = (form.format(**dataset) for form in FINGERPRINTS.get(identity.class_name(dataset), ()))
-    added = {"key": identity.key(config), "code": code, "options": options, "ended": None}
+    added: dict[str, Any] = {
+        "key": identity.key(config),
+        "code": code,
+        "options": options,
+        "ended": None,
+    }
+    if shapes := _shapes(dataset):
+        added["shapes"] = dict(zip(("kind", "input_shape", "output_shape"), shapes, strict=True))
     return identified(record | added | {"config": config, "fingerprint": UNKNOWN_DATA}, usual)
+
+
+def _shapes(dataset: identity.Node) -> tuple[str, list[int], list[int]] | None:
+    match identity.class_name(dataset) if dataset["_target_"].startswith("wbm.") else None, dataset:
+        case "Wave" | "Transport" | "NavierStokes", {"size": size}:
+            return "field", [1, size, size], [1, size, size]
+        case "ETT", {"look_back": look_back, "horizon": horizon}:
+            return "series", [look_back, 7], [horizon, 7]
+        case "CIFAR", {"classes": classes}:
+            return "image", [3, 32, 32], [classes]
+        case "Friedman", _:
+            return "table", [10], [1]
+    return None
 
 
 def identified(record: dict[str, Any], fingerprints: Iterable[str]) -> dict[str, Any]:

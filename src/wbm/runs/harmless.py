@@ -49,14 +49,8 @@ def undeclared() -> dict[str, type]:
     return {
         target.__name__: target
         for target in sorted(classes, key=lambda target: target.__name__)
-        if declared.version(code_digest(target)) != latest(target.__name__)
+        if declared.version(code_digest(target)) not in edits.history(target.__name__)[-1:]
     }
-
-
-def latest(name: str) -> str | None:
-    """The version of one of the project's classes that its file ends on."""
-    versions = edits.read(edits.PROJECT_FILE).get(name, edits.Declared()).versions
-    return versions[-1][0] if versions else format1.RELEASED.get(name, [None])[0]
 
 
 def declare_in_project(names: Sequence[str], changed: Sequence[str]) -> Iterator[str]:
@@ -68,7 +62,8 @@ def declare_in_project(names: Sequence[str], changed: Sequence[str]) -> Iterator
     for name in (*names, *changed):
         require(name in edited, f"{name} has no undeclared edit. These have: {', '.join(edited)}")
     for name in dict.fromkeys([*(names or edited), *changed]):
-        target, old = edited[name], None if name in changed else latest(name)
+        target, history = edited[name], edits.history(name)
+        old = history[-1] if history and name not in changed else None
         options = (
             format1.RELEASED[name][1].split()
             if name in format1.RELEASED

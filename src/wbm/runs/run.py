@@ -5,6 +5,9 @@ import time
 import traceback
 from pathlib import Path
 
+from torch import Tensor
+
+from wbm.data.base import Dataset
 from wbm.errors import InputError, require
 from wbm.runs import build, records
 from wbm.runs.config import Config
@@ -63,8 +66,7 @@ def _attempt(config: Config, place: Place, training: Training) -> None:
     (folder / records.RESULT).unlink(missing_ok=True)  # of an attempt that failed
     with Tracker(config, folder) as tracker:
         started = time.perf_counter()
-        trivial = trivial_prediction(clean.train.targets, len(clean.test))
-        metrics = _named("baseline_test", score(trivial, clean.test.targets, clean.kind == "image"))
+        metrics = baseline_scores(clean)
         outcome: Record = {"status": "done"}
         try:
             training.finish(tracker.follow)
@@ -115,12 +117,19 @@ def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, flo
 
         draw_prediction(folder / records.PICTURE, config, model, clean, noisy)
     last = training.trainer.history[-1]
-    metrics = _named("test", score(prediction, clean.test.targets, clean.kind == "image"))
+    metrics = clean_scores(prediction, clean)
     metrics |= {name: value for name, value in last.items() if name.startswith("validation_")}
     if not (config.shares_training or config.noise.redraw):
         metrics |= detection_scores(training.trainer, corruption.injected(clean.train))
     return metrics
 
 
-def _named(prefix: str, scores: dict[str, float]) -> dict[str, float]:
-    return {f"{prefix}_{name}": value for name, value in scores.items()}
+def clean_scores(prediction: Tensor, data: Dataset) -> dict[str, float]:
+    """Of predictions for the test set."""
+    scores = score(prediction, data.test.targets, data.kind == "image")
+    return {f"test_{name}": value for name, value in scores.items()}
+
+
+def baseline_scores(data: Dataset) -> dict[str, float]:
+    scores = clean_scores(trivial_prediction(data.train.targets, len(data.test)), data)
+    return {f"baseline_{name}": value for name, value in scores.items()}

@@ -5,6 +5,7 @@ from textwrap import indent
 
 from tabulate import tabulate
 
+from wbm.runs.packs import RECORDS
 from wbm.runs.records import PICTURE, RESULT, Record
 
 LABELS = {
@@ -27,7 +28,8 @@ def summarize(record: Record, folder: Path) -> str:
         lines.append(indent(tabulate(rows, ["", "model", "trivial"], "plain", ".4g"), "  "))
     else:
         lines.append(f"  {record['reason']}")
-    lines.append(f"  Record:  {folder / RESULT}")
+    file = folder / RESULT if (folder / RESULT).exists() else folder.with_name(RECORDS)
+    lines.append(f"  Record:  {file}")
     if (folder / PICTURE).exists():
         lines.append(f"  Picture: {folder / PICTURE}")
     return "\n".join(lines)

@@ -20,6 +20,7 @@ from wbm.training import Trainer
 from wbm.training.checkpoint import load_checkpoint, save_checkpoint
 
 BAR = "{desc} {bar} epoch {n:.1f}/{total} [{elapsed}<{remaining}]"
+LINE_SECONDS = 30.0  # between the lines that stand for the bar where there is no terminal
 
 
 class Training:
@@ -35,7 +36,7 @@ class Training:
     @cached_property
     def clean(self) -> Dataset:
         reset_peak_memory()
-        return build.build_source(self.config).load(build.folders(self.config), self.config.seed)
+        return build.load_data(self.config)
 
     @cached_property
     def trainer(self) -> Trainer:
@@ -74,12 +75,15 @@ class Training:
     def _resume(self, folder: Path, follow: Callable[[History], None]) -> None:
         config, trainer = self.config, self.trainer
         load_checkpoint(trainer, folder / records.CHECKPOINT)
-        saved = time.monotonic()
+        saved = shown = time.monotonic()
         hidden = None if self.progress else True  # None hides it where there is no terminal
         name = config.loss["name"]
         with tqdm(desc=name, total=config.epochs, bar_format=BAR, disable=hidden) as bar:
             for epochs_done in trainer.steps():
                 bar.update(epochs_done - bar.n)
+                if self.progress and bar.disable and time.monotonic() - shown >= LINE_SECONDS:
+                    print(f"{name}: epoch {epochs_done:.1f}/{config.epochs}", flush=True)
+                    shown = time.monotonic()
                 follow(trainer.history)
                 if trainer.finished or time.monotonic() - saved >= config.checkpoint_seconds:
                     save_checkpoint(trainer, folder / records.CHECKPOINT)

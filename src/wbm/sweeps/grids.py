@@ -9,9 +9,10 @@ from typing import Any
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
+from hydra.errors import OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 
-from wbm.errors import require
+from wbm.errors import InputError, require
 
 BETWEEN_OVERRIDES = re.compile(r"\s+(?=[+~]*[\w./@]+=)")
 
@@ -36,7 +37,22 @@ Grid = dict[str, list[Setting]]
 def parse_grid(overrides: Iterable[str]) -> Grid:
     """The values of each key. A later mention of a key replaces an earlier one."""
     parser = OverridesParser.create(GlobalHydra.instance().config_loader())
-    return {o.key_or_group: _settings(o, parser) for o in parser.parse_overrides(list(overrides))}
+    return {o.key_or_group: _settings(o, parser) for o in parse_overrides(overrides, parser)}
+
+
+def parse_overrides(
+    overrides: Iterable[str], parser: OverridesParser | None = None
+) -> list[Override]:
+    parser, parsed = parser or OverridesParser.create(), []
+    for text in overrides:
+        try:
+            parsed += parser.parse_overrides([text])
+        except OverrideParseException as error:
+            key, _, value = text.partition("=")
+            hint = f". If the value is plain text, quote it: \"{key}='{value}'\"" if value else ""
+            reason = "Hydra cannot read it" if "Lexer" in str(error) else str(error).splitlines()[0]
+            raise InputError(f"{text}: {reason}{hint}") from None
+    return parsed
 
 
 def _settings(override: Override, parser: OverridesParser) -> list[Setting]:

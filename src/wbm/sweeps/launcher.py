@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from hydra import compose
-from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, StrictBool, ValidationError
 
 from wbm.errors import InputError, require
 from wbm.runs.config import Device
@@ -28,6 +28,7 @@ class Launcher(BaseModel):
     requeues: NonNegativeInt = 0
 
     dry_run: bool
+    force: bool
     devices: list[str]  # `device=cuda:0,cuda:1` makes no more runs, but names more cards
     overrides: list[str]
 
@@ -46,7 +47,8 @@ def choose_launcher(overrides: Sequence[str]) -> Launcher:
         len(devices) < 2 or (composed.launcher.name == "local" and "cpu" not in devices),
         "device cannot be swept, other than to name the GPUs of a local sweep",
     )
-    asked = {"dry_run": composed.dry_run, "devices": devices, "overrides": own}
+    force = validated(StrictBool, composed.force, "force")
+    asked = {"dry_run": composed.dry_run, "force": force, "devices": devices, "overrides": own}
     try:
         return Launcher.model_validate(dict(composed.launcher) | asked)
     except ValidationError as error:

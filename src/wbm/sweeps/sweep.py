@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 from wbm.errors import require
-from wbm.runs import build
+from wbm.runs import build, neutral
 from wbm.runs.config import Config
+from wbm.runs.force import set_aside
 from wbm.sweeps import status
 from wbm.sweeps.dry_run import dry_run
 from wbm.sweeps.job import Runs, by_training
@@ -24,16 +26,21 @@ def sweep(overrides: Sequence[str]) -> bool:
     require(bool(configs), "These overrides leave no run")
     launcher = choose_launcher(overrides)
     statuses = list(status.planned(configs))
-    waiting = [
-        config
-        for config, run in zip(configs, statuses, strict=True)
-        if run.folder and run.state in ("missing", "failed")
-    ]
+    if launcher.force:
+        statuses = [replace(run, state="missing") if run.is_final else run for run in statuses]
+    waiting = _waiting(configs, statuses)
     _check(waiting)
     if launcher.dry_run:
         print(dry_run(configs, statuses, launcher.threads))
         return True
     store_plans(overrides, configs)
+    if launcher.force:
+        set_aside(waiting)
+    if launcher.force or neutral.recognize(waiting):
+        statuses = list(status.planned(configs))
+        waiting = _waiting(configs, statuses)
+    if reused := sum(run.is_final for run in statuses):
+        print(f"Reusing {reused} earlier results. force=true trains them again.")
     trainings = by_training(waiting)
     to_do = f"To do: {len(waiting)} runs in {len(trainings)} trainings."
     print(f"{status.tally(statuses)}. {to_do}", flush=True)
@@ -45,6 +52,11 @@ def sweep(overrides: Sequence[str]) -> bool:
     if trainings or unfinished:
         print(*unfinished, status.tally(statuses), sep="\n")
     return not unfinished
+
+
+def _waiting(configs: Sequence[Config], statuses: Sequence[status.Status]) -> list[Config]:
+    runs = zip(configs, statuses, strict=True)
+    return [config for config, run in runs if run.folder and run.state in ("missing", "failed")]
 
 
 def _launch(trainings: list[Runs], launcher: Launcher) -> None:

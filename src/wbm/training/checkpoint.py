@@ -21,7 +21,10 @@ def save_checkpoint(trainer: Trainer, path: Path) -> None:
     """Write the trainer's state. Until training ends, the state before it is kept as a spare."""
     trainer.check_finite()
     content = io.BytesIO()  # writing a file itself, torch reports a full disk as a failed assertion
-    torch.save({"format_version": FORMAT_VERSION, "trainer": trainer.state_dict()}, content)
+    state = trainer.state_dict()
+    for weights in (state["model"], state["scored_model"]):
+        weights.pop("_metadata", None)  # neuraloperator adds functions, which would not load safely
+    torch.save({"format_version": FORMAT_VERSION, "trainer": state}, content)
     try:
         with replacing(path) as partial:
             partial.write_bytes(content.getbuffer())
@@ -42,15 +45,11 @@ def load_checkpoint(trainer: Trainer, path: Path) -> None:
         leftover.unlink()
     damaged = []
     for candidate in filter(Path.exists, (path, _spare(path))):
-        saved = _read(candidate)
+        saved = load_state(candidate)
         if saved is None:
             damaged.append(candidate)
             continue
-        require(
-            saved["format_version"] <= FORMAT_VERSION,
-            f"{candidate} has format {saved['format_version']}, from a newer wbm; upgrade",
-        )
-        trainer.load_state_dict(saved["trainer"])
+        trainer.load_state_dict(saved)
         if damaged:
             log.warning("%s is damaged. Resuming from the one before, step %d.", path, trainer.step)
             candidate.replace(path)
@@ -63,15 +62,17 @@ def _spare(path: Path) -> Path:
     return path.with_stem(f"{path.stem}-previous")
 
 
-def _read(path: Path) -> dict[str, Any] | None:
-    """The content of a checkpoint, or None if it is damaged."""
+def load_state(path: Path) -> dict[str, Any] | None:
+    """The trainer's state in a checkpoint, or None if that is damaged."""
     content = path.read_bytes()
     try:
         if zipfile.ZipFile(io.BytesIO(content)).testzip():  # torch.load ignores the checksums
             return None
         saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-        return {key: saved[key] for key in ("format_version", "trainer")}
+        version, state = saved["format_version"], saved["trainer"]
     except MemoryError:
         raise
     except Exception:  # damage surfaces as any of a dozen types
         return None
+    require(version <= FORMAT_VERSION, f"{path} has format {version}, from a newer wbm; upgrade")
+    return state
