@@ -79,6 +79,8 @@ def test_an_edited_loss_is_retrained_and_never_pooled(edit, sweep, tmp_path):
     found = records.read_all(tmp_path)
     assert len(versions(tmp_path)) == 2
     assert len({record["metrics"]["test_mae"] for record in found[-2:] + found[:6]}) == 5
+    reported = load_runs(tmp_path).query("method == 'mine'").groupby("loss.version").seed
+    assert list(reported.agg(sorted)) == [[0, 1, 2], [0, 1]]
     edit()
     assert "To do: 0 runs" in sweep("loss=mine", "seed=range(3)")
 

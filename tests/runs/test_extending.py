@@ -43,7 +43,7 @@ def test_a_loss_a_model_and_a_data_set_of_ones_own(call):
         assert any(config[part]["name"] == name for config in done)
     planned = plans.read_all("runs", "smoke")["first_result"]
     assert (
-        planned[-1]["config"]["loss"]["colour"] == "#AA4499" and "charbonnier" in printed[2].lower()
+        planned[-1]["config"]["loss"]["colour"] == "#AA4499" and "Charbonnier" in printed[2]
     )
 
 

@@ -119,9 +119,6 @@ class Config(Section):
         """The config as a record shows it."""
         return self.model_dump(mode="json", exclude=LOCAL)
 
-    def settings(self) -> dict[str, Any]:
-        return identity.settings(self.described())
-
     def name(self, distinction: str = "") -> str:
         """Alike for configs that ask for one run. ``wbm.runs.locate`` finds its folder."""
         described = self.described()
@@ -132,7 +129,7 @@ class Config(Section):
     @property
     def shares_training(self) -> bool:
         """Whether the noise is on the test inputs alone, so that the clean run's model serves."""
-        return bool(self.noise.kinds) and self.noise.where == "test"
+        return identity.shares_training({"noise": dict(self.noise)})
 
     def training(self) -> Self:
         """The run whose model this one scores."""
