@@ -42,9 +42,7 @@ def test_a_loss_a_model_and_a_data_set_of_ones_own(call):
     for part, name in (("loss", "charbonnier"), ("model", "linear"), ("dataset", "ripples")):
         assert any(config[part]["name"] == name for config in done)
     planned = plans.read_all("runs", "smoke")["first_result"]
-    assert (
-        planned[-1]["config"]["loss"]["colour"] == "#AA4499" and "Charbonnier" in printed[2]
-    )
+    assert planned[-1]["config"]["loss"]["colour"] == "#AA4499" and "Charbonnier" in printed[2]
 
 
 def test_a_class_in_the_working_folder_reaches_the_workers(call):

@@ -58,12 +58,16 @@ def test_a_sweep_stores_whole_plans_with_added_losses(wbm, tiny, write, tmp_path
     launch = [*SWEEP, "--config-dir", tmp_path, *tiny]
     assert "2 runs: 2 done" in wbm(*launch, "experiment=a", "add_loss=mse", "loss=mse")[1]
     assert "1 runs: 1 done" in wbm(*launch, "experiment=b", "seed=0")[1]
+    written = (tmp_path / "runs" / plans.FILE).read_bytes()
+    wbm(*launch, "experiment=b,a", "add_loss=mse", "loss=mse", "seed=0")
+    wbm(*launch, "experiment=b", "seed=0")
+    assert (tmp_path / "runs" / plans.FILE).read_bytes() == written
     stored = plans.read_all(tmp_path, "smoke")
     losses = [(r["config"]["loss"]["name"], r["config"]["loss"]["relative"]) for r in stored["a"]]
     assert losses == [("l1", True)] * 2 + [("huber", True)] * 2 + [("mse", False)] * 2
     assert len(stored["b"]) == 2 and not plans.read_all(tmp_path, "cpu")
     a, b = ({run["key"] for run in stored[name]} for name in "ab")
-    assert [(r["key"] in a, r["key"] in b) for r in records.read_all(tmp_path)] == [
+    assert sorted((r["key"] in a, r["key"] in b) for r in records.read_all(tmp_path)) == [
         (True, False),
         (True, False),
         (True, True),

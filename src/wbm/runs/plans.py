@@ -42,15 +42,18 @@ def store(
     def owner(line: dict[str, Any]) -> tuple[str, str]:
         return line["name"], line["profile"]
 
-    def is_stored() -> bool:
-        own = [line for line in read_lines(path) if owner(line) == (experiment, profile)]
-        return own == list(lines.values())
-
     path = runs_dir / FILE
-    if not is_stored():  # a sweep with nothing to do needs no right to write
+    stored = [line for line in read_lines(path) if owner(line) == (experiment, profile)]
+    if _meaning(stored) != _meaning(lines.values()):  # so launching again leaves git's copy alone
         with locked_file(path):
             others = [line for line in read_lines(path) if owner(line) != (experiment, profile)]
             write_lines(path, sorted([*others, *lines.values()], key=owner))
+
+
+def _meaning(lines: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """The runs and their labels, whatever their order and the options that they do not use."""
+    runs = (line["config"] | {"seed": seed} for line in lines for seed in line["seeds"])
+    return {identity.key(run): identity.parts(run) for run in runs}
 
 
 def read_all(folder: Path | str, profile: str) -> dict[str, list[Planned]]:
