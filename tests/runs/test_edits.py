@@ -176,13 +176,13 @@ def test_an_edited_data_set_does_not_read_the_old_cache(write, sweep, tmp_path):
     assert first != second
 
 
-def test_a_reused_result_says_so_and_force_keeps_it(wbm, tiny, tmp_path):
-    assert "earlier result" not in wbm("train", *tiny)[1]
+def test_a_reused_result_says_so_and_force_keeps_it(wbm, troubled, tmp_path):
+    assert "earlier result" not in wbm("train", *troubled)[1]
     (first,) = records.read_all(tmp_path)
-    assert "earlier result" in wbm("train", *tiny)[1]
-    assert "earlier result" not in wbm("train", *tiny, "force=true")[1]
+    assert "earlier result" in wbm("train", *troubled)[1]
+    assert "earlier result" not in wbm("train", *troubled, "force=true")[1]
     (second,) = records.read_all(tmp_path)
-    assert second["ended"] > first["ended"] and second["train_seconds"] != first["train_seconds"]
+    assert second["ended"] != first["ended"] and (tmp_path / "none.steps").stat().st_size == 2 * 24
     (earlier,) = first["folder"].glob("earlier/*")
     assert records.read_result(earlier)["ended"] == first["ended"]
     assert (earlier / records.CHECKPOINT).exists()
