@@ -1,11 +1,12 @@
-"""What importing costs, and whether the package works away from its checkout."""
+"""Which way imports point, what they cost, and whether the package works away from its checkout."""
 
+import ast
 import json
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
+from importlib import metadata
 from pathlib import Path
 
 import nbformat
@@ -13,12 +14,32 @@ import pytest
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).parent.parent
+LAYERS = [  # each imports only from those below it
+    "cli",
+    "study",
+    "analysis sweeps",
+    "runs",
+    "fitting",
+    "training files",
+    "objectives",
+    "losses models noise data",
+    "seeding storage validation",
+    "errors",
+]
 
 
 def call(*command, cwd=None):
     finished = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout + finished.stderr
     return finished.stdout
+
+
+def imported(path):
+    """The dotted names that a file imports, each with at least two parts."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
+            yield from ([*start, *alias.name.split("."), ""] for alias in node.names)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +54,19 @@ def test_an_import_loads_no_more_than_it_needs(module, spared):
     assert module in loaded and not spared.intersection(loaded)
 
 
+def test_imports_point_one_way():
+    layer = {name: index for index, names in enumerate(LAYERS) for name in names.split()}
+    wrong, package = set(), ROOT / "src/wbm"
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        own = path.relative_to(package).parts[0].removesuffix(".py")
+        for first, second, *_ in imported(path):
+            if first == "wbm" and second != own and layer[second] <= layer[own]:
+                wrong.add(f"{path} imports wbm.{second}")
+            if first in ("hydra", "omegaconf", "wandb") and own not in ("cli", "sweeps", "runs"):
+                wrong.add(f"{path} imports {first}")
+    assert not wrong
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_package_trains(origin, tmp_path):
@@ -45,7 +79,7 @@ def test_an_installed_package_trains(origin, tmp_path):
     (packages,) = home.glob("lib/*/site-packages")
     # The dependencies are borrowed. A folder named like this does not run its own .pth files, so
     # the editable install stays out of sight.
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(str(metadata.distribution("torch").locate_file("")))
     pip = [sys.executable, "-m", "pip", "--python", home / "bin/python"]
     call(*pip, "install", "--no-deps", "--ignore-installed", source, cwd=tmp_path)
     place = call(home / "bin/python", "-c", "import wbm; print(wbm.__file__)", cwd=tmp_path)
