@@ -104,7 +104,7 @@ def compare(
                 model = fit_model(samples, train, validation, replace(run, seed=run.seed + fold))
                 models[run.loss].append(model)
             progress()
-        judge.hear(
+        judge.add_fold(
             {n: found[fold] for n, found in models.items() if len(found) > fold}, train, held
         )
     share, errors = judge.estimate()
@@ -118,7 +118,7 @@ def validate(
 ) -> tuple[float, float, str]:
     """The estimated errors of the model and of the trivial predictor, and their unit."""
     judge = _Judge(samples, model.targets)
-    judge.hear({"model": model}, train, held)
+    judge.add_fold({"model": model}, train, held)
     errors = judge.estimate()[1]
     return errors["model"].item(), errors[TRIVIAL].item(), judge.unit
 
@@ -133,7 +133,7 @@ class _Judge:
         if scaling.scale.size == 1:
             self.factor, self.unit = scaling.scale.item(), f"units of {samples.layout.targets[0]}"
 
-    def hear(self, models: dict[str, Model], train: np.ndarray, held: np.ndarray) -> None:
+    def add_fold(self, models: dict[str, Model], train: np.ndarray, held: np.ndarray) -> None:
         test = self.samples[thinned(held, self.samples.groups, MAX_HELD_OUT)]
         targets = self.scaling.apply(test.targets)
         held_out = HeldOut(targets, test.groups, test.layout.kind != "series")

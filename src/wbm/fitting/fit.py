@@ -56,19 +56,19 @@ def fit_model(
 ) -> Model:
     """Train on the rows ``train``. Without ``validation`` rows, the last weights are kept."""
     groups = batch_groups(samples)
-    learned = samples[train]
-    inputs, targets = scalings(learned)
+    training = samples[train]
+    inputs, targets = scalings(training)
     description = Description(
         layout=samples.layout,
-        architecture=choose_architecture(learned, settings),
+        architecture=choose_architecture(training, settings),
         loss=settings.loss,
     )
     data = Split(
-        torch.from_numpy(inputs.apply(learned.inputs)),
-        torch.from_numpy(targets.apply(learned.targets)),
+        torch.from_numpy(inputs.apply(training.inputs)),
+        torch.from_numpy(targets.apply(training.targets)),
         None if groups is None else torch.from_numpy(groups[train]),
     )
-    del learned
+    del training
     watched = samples[thinned(validation, samples.groups, MAX_VALIDATION)]
     best = None
     if len(watched):

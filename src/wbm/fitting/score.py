@@ -25,7 +25,7 @@ SHARES = torch.linspace(0, 0.8, 33)
 # A target at distance d from a prediction has weight (1 + (d / width)^2)^-power, with the width
 # in typical distances. The family runs from tails heavier than Cauchy's to nearly Gaussian ones.
 KERNELS = {0.25: (0.5, 1.0), 1.0: (0.5, 1.0, 2.0, 8.0), 4.0: (2.0, 4.0, 8.0, 16.0, 64.0)}
-DOUBT = 2.0  # nats by which a larger share must explain the pairs better than a smaller one
+MIN_GAIN = 2.0  # nats by which a larger share must explain the pairs better than a smaller one
 
 
 class Evidence(NamedTuple):
@@ -69,7 +69,7 @@ class HeldOut:
 def mispaired_share(likelihoods: Iterable[Tensor]) -> float:
     """The smallest share that fits, by the model that explains the pairs best."""
     best = max(likelihoods, key=lambda likelihood: likelihood.max().item())
-    return SHARES[(best >= best.max() - DOUBT).byte().argmax()].item()
+    return SHARES[(best >= best.max() - MIN_GAIN).byte().argmax()].item()
 
 
 def _log_likelihood(distances: Tensor) -> Tensor:
