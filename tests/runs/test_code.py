@@ -132,5 +132,14 @@ def test_a_class_without_a_source_never_passes_for_another():
     assert code_digest(first) != code_digest(second)
 
 
+@pytest.mark.parametrize("made", ["Mine = make({})", "@make\nclass Mine:\n    power = {}"])
+def test_a_class_that_a_function_makes_counts_with_what_it_was_made_of(digest, made):
+    make = "def make(given):\n    class Made:\n        held = given\n    return Made"
+    first, second, again = (
+        digest(f"from helpers_a import make\n{made.format(power)}", make) for power in (1, 2, 1)
+    )
+    assert first == again != second
+
+
 def test_every_edit_to_a_built_in_class_is_declared():
     assert not undeclared(), "Run `wbm harmless --project`, with --changed where results change"

@@ -29,14 +29,15 @@ def code_digest(target: type) -> str:
         return digest(target.__name__)
     reach = Reach(package)
     # Read now what is loaded now: a file that is edited later no longer says what runs.
-    for name in list(sys.modules):
-        if reach.owns(name):
-            _source(name)
-    source, name = _source(target.__module__), target.__qualname__.partition(".")[0]
-    if source is None or name not in source.definitions:
-        return digest(uuid.uuid4().hex)
-    reach.resolve(source, [name], None)
-    return digest(reach.outlines())
+    loaded = {module: _source(module) for module in sorted(sys.modules) if reach.owns(module)}
+    roots = [(target.__module__, target.__qualname__.partition(".")[0])]
+    if "<locals>" in target.__qualname__:  # a function made it, so the call counts too
+        names = ((m, name) for m in loaded if loaded[m] for name in vars(sys.modules[m]))
+        roots += [(m, name) for m, name in names if vars(sys.modules[m])[name] is target]
+    for module, name in roots:
+        if (source := loaded.get(module)) and name in source.definitions:
+            reach.resolve(source, [name], None)
+    return digest(reach.outlines() or uuid.uuid4().hex)
 
 
 def digest(value: Any) -> str:
