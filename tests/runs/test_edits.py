@@ -5,10 +5,12 @@ import shutil
 import pytest
 
 from wbm.analysis.runs import load_runs
-from wbm.runs import edits, harmless, locate, neutral, records
+from wbm.runs import edits, harmless, locate, neutral, packs, records, returns
 from wbm.runs.code import code_digest
 from wbm.runs.config import load
+from wbm.runs.force import set_aside
 from wbm.runs.run import run
+from wbm.study.study import Study
 from wbm.sweeps.plan import _compose
 
 LOSS = """
@@ -140,6 +142,55 @@ def test_an_option_that_is_not_neutral_at_every_setting_does_not(edit, sweep, mo
     assert "To do: 1 runs" in sweep("loss=mine", "loss.power=2")
 
 
+def test_an_option_is_replayed_at_the_settings_of_other_sweeps_too(edit, sweep):
+    other = ["loss=mine", "loss.power=2", "noise=gaussian"]
+    sweep("loss=mine")
+    sweep(*other)
+    edit(more=" ** (self.gain * self.power)", **GAINED)
+    sweep("loss=mine")
+    assert "To do: 1 runs" in sweep(*other)
+
+
+def test_a_spelled_default_is_not_taken_for_an_earlier_default(edit, sweep):
+    first = {"more": " ** self.gain", **GAINED, "option": ", gain: float = 2.0"}
+    edit(**first)
+    sweep("loss=mine")
+    edit("gain: 1.0", **first | GAINED)
+    sweep("loss=mine")
+    edit("gain: 1.0", **first)
+    assert "To do: 1 runs" in sweep("loss=mine")
+
+
+def test_a_result_does_not_outlive_a_withdrawn_declaration(wbm, tiny, edit, sweep, tmp_path):
+    mine = ["--config-dir", tmp_path / "mine"]
+    sweep("loss=mine")
+    edit(more=" ** 2")
+    wbm("harmless", "Mine", "--runs-dir", tmp_path / "runs", *mine)
+    sweep("loss=mine", "seed=1")
+    (tmp_path / "runs" / edits.FILE).unlink()
+    edit()
+    code, printed = wbm("train", *tiny, "loss=mine", "seed=1", *mine)
+    assert code == 1 and "another version of Mine" in printed
+    assert "1 runs: 1 done" in sweep("loss=mine", "seed=1", "force=true")
+
+
+def test_the_papers_report_follows_an_edit_that_is_undone(write, edit, sweep, tmp_path):
+    def reported():
+        return list(Study(tmp_path / "runs").runs("own").error)
+
+    write("mine/experiment/own.yaml", "grids: ['dataset=friedman loss=mine seed=0']")
+    errors = []
+    for more in ("", " ** 2") * 2:
+        edit(more=more)
+        sweep("experiment=own")
+        errors.append(reported())
+        assert (tmp_path / "runs" / returns.FILE).exists() == (len(errors) > 2)
+    assert errors[0] == errors[2] != errors[1] == errors[3]
+    before = contents(tmp_path / "runs")
+    sweep("experiment=own")
+    assert contents(tmp_path / "runs") == before
+
+
 def test_a_neutral_default_that_changes_must_be_spelled_out(wbm, tiny, edit, sweep, tmp_path):
     sweep("loss=mine")
     edit(**GAINED)
@@ -203,6 +254,37 @@ def test_force_retrains_a_packed_sweep(wbm, troubled, tmp_path):
     assert wbm(*both, "force=true")[0] == 0 and steps.stat().st_size == 24
     assert records.pack(tmp_path / "runs") == 2 and len(records.read_all(tmp_path)) == 2
     assert len((tmp_path / "runs" / "records.jsonl").read_text().splitlines()) == 4
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_forced_sweep_that_is_half_done_has_gaps(wbm, tiny, tmp_path, renamed):
+    runs, configs = tmp_path / "runs", [load([*tiny, f"seed={seed}"]) for seed in (0, 1)]
+    for record in map(run, configs):
+        name = record["name"][:-12] + "0" * 12 if renamed else record["name"]  # as in format 1
+        packs.add(runs, [(record | {"name": name}, [])])
+        shutil.rmtree(runs / record["name"])
+    set_aside(configs)
+    ended = run(configs[0])["ended"]
+    assert [record["ended"] for record in records.read_all(runs)] == [ended]
+    assert "1 runs: 1 done" in wbm("status", f"runs_dir={runs}")[1]
+
+
+@pytest.mark.parametrize("line", ["device=cuda:99", "-m device=cuda:99", "-m launcher=slurm"])
+def test_force_leaves_the_result_if_nothing_can_start(wbm, tiny, tmp_path, monkeypatch, line):
+    first = run(load(tiny))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert wbm("train", *tiny, "force=true", *line.split())[0] == 1
+    assert [record["ended"] for record in records.read_all(tmp_path)] == [first["ended"]]
+
+
+@pytest.mark.parametrize("force", ["false", "true"])
+def test_an_interrupted_run_says_how_to_resume(wbm, tiny, monkeypatch, force):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("wbm.runs.run.run", interrupt)
+    code, printed = wbm("train", *tiny, f"force={force}")
+    assert code == 130 and ("without force=true" in printed) == (force == "true")
 
 
 def test_maintainers_declare_for_everyone(wbm, tiny, tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ from wbm.runs import plans, provenance, records, training
 from wbm.runs.config import load
 from wbm.runs.locate import run_folder
 from wbm.runs.run import run
+from wbm.sweeps.plan import _compose
 
 SWEEP = ["train", "-m", "launcher.workers=1"]
 
@@ -74,6 +75,27 @@ def test_a_sweep_stores_whole_plans_with_added_losses(wbm, tiny, write, tmp_path
     ]
 
 
+def test_an_added_loss_that_joins_the_experiment_is_no_longer_marked(wbm, tiny, write, tmp_path):
+    marks = []
+    for losses, more in (("l1", ["add_loss=mse"]), ("l1,mse", [])):
+        write("experiment/a.yaml", f"grids: ['dataset=friedman loss={losses} seed=0']")
+        _compose.cache_clear()
+        wbm(*SWEEP, "--config-dir", tmp_path, *tiny, "experiment=a", *more)
+        marks.append([run["added"] for run in plans.read_all(tmp_path, "smoke")["a"]])
+    assert marks == [[False, True], [False, False]]
+
+
+def test_an_experiment_may_leave_a_setting_to_the_command_line(wbm, tiny, write, tmp_path):
+    write("experiment/a.yaml", "grids: ['dataset=table loss=l1 seed=0']")
+    values = np.random.default_rng(0).normal(size=(99, 2))
+    pd.DataFrame(values, columns=["x", "y"]).to_csv(tmp_path / "a.csv", index=False)
+    given = ["dataset=table", f"dataset.path={tmp_path}/a.csv", "dataset.target=y"]
+    printed = wbm(*SWEEP, "--config-dir", tmp_path, *tiny, "experiment=a", *given)[1]
+    assert "1 runs: 1 done" in printed
+    (record,), (planned,) = records.read_all(tmp_path), plans.read_all(tmp_path, "smoke")["a"]
+    assert planned["key"] == record["key"]
+
+
 def test_a_label_is_no_part_of_a_run(tiny):
     first = run(load([*tiny, "loss=l1"]))
     assert first["config"]["loss"]["label"] == "L1" and "(" in first["cpu"]
@@ -89,6 +111,15 @@ def test_two_files_are_both_run_and_reported_and_a_moved_one_is_the_same(wbm, ti
     assert load_runs(tmp_path).error.nunique() == 2
     moved = (tmp_path / "a.csv").rename(tmp_path / "c.csv")
     assert "To do: 0 runs" in wbm(*launch, f"dataset.path={moved}")[1]
+
+
+def test_a_file_that_was_edited_and_then_moved_is_not_pooled_with_its_past(wbm, tiny, tmp_path):
+    launch = [*SWEEP, *tiny, "dataset=table", "dataset.target=y"]
+    for content, name, seeds in ((0, "a", "0,1"), (1, "a", "0"), (1, "b", "0,1")):
+        values = np.random.default_rng(content).normal(size=(99, 2))
+        pd.DataFrame(values, columns=["x", "y"]).to_csv(tmp_path / f"{name}.csv", index=False)
+        wbm(*launch, f"dataset.path={tmp_path}/{name}.csv", f"seed={seeds}")
+    assert list(load_runs(tmp_path).groupby("condition").seed.agg(sorted)) == [[0, 1], [0, 1]]
 
 
 @pytest.mark.parametrize("content", ['{"format_version": 7, "accuracy": 0.9}', "[1]", "1\n2\n"])

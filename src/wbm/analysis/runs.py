@@ -9,7 +9,7 @@ one ``condition`` differ only in method and seed.
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,18 +49,24 @@ def read_profile(folder: Path, profile: str | None) -> list[Record]:
 
 
 def as_runs(found: Sequence[Record], metric: str | None = None) -> pd.DataFrame:
-    paths: dict[str, str] = {}
-    rows = {}
+    found, rows = list(_at_first_paths(found)), {}
     # The same run, copied or pulled twice, counts once; and a result goes before a failure.
     numbered = zip(found, versions.numbered(found), strict=True)
     for record, numbers in sorted(numbered, key=lambda pair: records.is_final(pair[0])):
+        run = row(record["key"], record["config"], numbers) | _outcome(record, metric)
+        rows[identity.key(record["config"]), *numbers.values()] = run
+    return as_frame(rows.values())
+
+
+def _at_first_paths(found: Sequence[Record]) -> Iterator[Record]:
+    """A file that has moved is the same data, under the path that it first had."""
+    paths: dict[str, str] = {}
+    for record in found:
         config = record["config"]
         if "path" in config["dataset"] and record["fingerprint"] != UNKNOWN_DATA:
             path = paths.setdefault(record["fingerprint"], config["dataset"]["path"])
-            config = config | {"dataset": config["dataset"] | {"path": path}}  # it may have moved
-        run = row(record["key"], config, numbers) | _outcome(record, metric)
-        rows[identity.key(config), *numbers.values()] = run
-    return as_frame(rows.values())
+            config = config | {"dataset": config["dataset"] | {"path": path}}
+        yield record | {"config": config}
 
 
 def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:

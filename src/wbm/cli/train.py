@@ -60,16 +60,19 @@ def _run(config: Config, force: bool) -> tuple[Record, Path, bool]:
     from wbm.runs.force import set_aside
     from wbm.runs.locate import locate
     from wbm.runs.run import run
+    from wbm.runs.training import Training
 
     build.check(config)
+    training = Training(config)
     if force:
+        _ = training.trainer  # bad input surfaces here, before a result is set aside
         set_aside([config])
     elif not is_final(locate(config).record):
         neutral.recognize([config])
     place = locate(config)
     if place.edited:
         print(f"Training anew, after an edit to {' and '.join(place.edited)}.", flush=True)
-    return run(config), place.folder, is_final(place.record)
+    return run(config, training), place.folder, is_final(place.record)
 
 
 @contextmanager
@@ -81,7 +84,9 @@ def _one_line_errors() -> Iterator[None]:
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
-        print("Interrupted. The same command resumes from the last checkpoint.", file=sys.stderr)
+        is_forced = "force=true" in map(str.lower, sys.argv)
+        again = "The same command" + " without force=true" * is_forced
+        print(f"Interrupted. {again} resumes from the last checkpoint.", file=sys.stderr)
         sys.exit(130)
     finally:
         signal.signal(signal.SIGTERM, earlier)

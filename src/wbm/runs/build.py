@@ -101,6 +101,10 @@ def folders(config: Config) -> Folders:
     return Folders(config.data_dir.expanduser(), cache_dir.expanduser())
 
 
+def fingerprint(config: Config) -> str:
+    return build_source(config).fingerprint(folders(config))
+
+
 def load_data(config: Config) -> Dataset:
     return build_source(config).load(folders(config), config.seed)
 

@@ -5,19 +5,15 @@ from pathlib import Path
 
 from wbm.runs import records
 from wbm.runs.config import Config
-from wbm.runs.locate import FORCED, Locator
+from wbm.runs.locate import Locator
 
 
 def set_aside(configs: Sequence[Config]) -> None:
     """Let these runs start anew. One that is at work in another process is left to it."""
     locator, moment = Locator(), records.now().replace(":", "")
-    for folder in {locator.own_folder(config) for config in configs}:
-        _move(
-            folder,
-            ["*.json", "*.pt", records.PICTURE, records.CONFIG, "wandb*"],
-            moment,
-            forced=True,
-        )
+    everything = ["*.json", "*.pt", records.PICTURE, records.CONFIG, "wandb*"]
+    for folder in {folder for config in configs for folder in locator.folders(config)}:
+        _move(folder, everything, moment, forced=True)
     locator = Locator()
     for folder in {locator(config.training()).folder for config in configs}:
         _move(folder, ["*.pt"], moment)  # of a clean run that was not asked for
@@ -28,7 +24,7 @@ def _move(folder: Path, patterns: Iterable[str], moment: str, forced: bool = Fal
         return
     with records.locked(folder):
         if forced:
-            (folder / FORCED).touch()
+            (folder / records.FORCED).touch()
         for path in [path for pattern in patterns for path in folder.glob(pattern)]:
             (folder / records.EARLIER / moment).mkdir(parents=True, exist_ok=True)
             path.rename(folder / records.EARLIER / moment / path.name)

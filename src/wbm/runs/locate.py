@@ -14,8 +14,6 @@ from wbm.runs.config import Config
 from wbm.runs.edits import Edits
 from wbm.runs.records import Record
 
-FORCED = ".forced"  # marks a folder whose run no record from elsewhere may answer
-
 
 @dataclass(frozen=True)
 class Place:
@@ -41,7 +39,7 @@ class Locator:
     def fingerprint(self, config: Config) -> str:
         data = repr((config.dataset, config.data_dir, config.cache_dir))
         if data not in self._fingerprints:
-            self._fingerprints[data] = build.build_source(config).fingerprint(build.folders(config))
+            self._fingerprints[data] = build.fingerprint(config)
         return self._fingerprints[data]
 
     def identify(self, config: Config) -> Record:
@@ -58,8 +56,11 @@ class Locator:
             "config": described,
         }
 
-    def own_folder(self, config: Config) -> Path:
-        return self.shelf(config).folder(self.identify(config))
+    def folders(self, config: Config) -> set[Path]:
+        """The run's own folder, and that of each result which answers it."""
+        shelf, run = self.shelf(config), self.identify(config)
+        answers = (other for other in shelf.alike(run) if shelf.answers(other, run))
+        return {shelf.folder(run), *(shelf.runs_dir / other["name"] for other in answers)}
 
     def __call__(self, config: Config) -> Place:
         shelf, run = self.shelf(config), self.identify(config)
@@ -68,10 +69,16 @@ class Locator:
             own = records.read_result(folder)
         except InputError as error:
             return Place(folder, run, problem=str(error))
-        if records.is_final(own) or (folder / FORCED).exists():
+        if own and records.is_final(own) and (edited := shelf.edited(own, run)):
+            problem = (
+                f"{folder} holds a result of another version of {' and '.join(edited)}, which is "
+                "no longer declared harmless; use force=true"
+            )
+            return Place(folder, run, problem=problem)
+        if records.is_final(own) or (folder / records.FORCED).exists():
             return Place(folder, run, own)
         edits_since = []
-        for other in shelf.results(identity.words(run["config"])).get(shelf.settings_key(run), []):
+        for other in shelf.alike(run):
             if same_data(other, run):
                 edits_since.append(shelf.edited(other, run))
                 if not edits_since[-1]:
@@ -132,6 +139,13 @@ class Shelf:
                 self._results[words][self.settings_key(record)].append(record)
         return self._results[words]
 
+    def alike(self, run: Record) -> list[Record]:
+        """The results with the settings of a run, whatever their code and data."""
+        return self.results(identity.words(run["config"])).get(self.settings_key(run), [])
+
+    def answers(self, record: Record, run: Record) -> bool:
+        return same_data(record, run) and not self.edited(record, run)
+
     def folder(self, run: Record) -> Path:
         """Words for people, then a digest of the settings, the data and the code."""
         whole = [self.settings_key(run), run["fingerprint"], self.edits.versions(run["code"])]
@@ -145,8 +159,8 @@ class Shelf:
 
     def edited(self, record: Record, run: Record) -> list[str]:
         then, now = self.edits.versions(record["code"]), self.edits.versions(run["code"])
-        parts = identity.parts(run["config"])
-        return [identity.class_name(parts[part]) for part in now if then.get(part) != now[part]]
+        changed = [part for part in now if then.get(part) != now[part]]
+        return [identity.class_name(identity.parts(run["config"])[part]) for part in changed]
 
     def begun_in_format_1(self, run: Record) -> Path | None:
         """A folder that has a checkpoint of this run, but no result."""

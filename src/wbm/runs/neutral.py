@@ -52,10 +52,10 @@ def recognize(configs: Sequence[Config]) -> bool:
     return found
 
 
-def _uses(shelf: Shelf, name: str, configs: Sequence[Config]) -> Iterator[Use]:
-    """In the runs that are named like these, at any seed."""
+def _uses(shelf: Shelf, name: str, configs: Sequence[Config] = ()) -> Iterator[Use]:
+    """In the runs that are named like these, at any seed, or else in all, which takes longer."""
     alike = {identity.words(config.described()).rpartition("-seed")[0] for config in configs}
-    for words in sorted(words for words in shelf.names if words.rpartition("-seed")[0] in alike):
+    for words in sorted(w for w in shelf.names if not alike or w.rpartition("-seed")[0] in alike):
         for record in (r for results in shelf.results(words).values() for r in results):
             for part, node in identity.parts(record["config"]).items():
                 if class_name(node) == name and record["status"] == "done":
@@ -72,9 +72,16 @@ def _recognize_spelling(shelf: Shelf, target: type, uses: list[Use], nodes: list
         and any(option not in node for node in nodes)
         and any(option in node and node[option] == default for node in nodes)
     }
-    if spelled and uses:
+    if not (spelled and uses):
+        return False
+    for record, part, node in _uses(shelf, name):  # other code may have had other defaults
+        if shelf.edits.version(record["code"][part]) != shelf.edits.version(code_digest(target)):
+            spelled = {
+                k: spelled[k] for k in spelled if k in node or k not in record["options"][part]
+            }
+    if spelled:
         edits.declare(shelf.runs_dir / edits.FILE, name, None, None, spelled)
-    return bool(spelled and uses)
+    return bool(spelled)
 
 
 def _recognize_code(shelf: Shelf, target: type, uses: list[Use], asked: Config) -> bool:
@@ -83,19 +90,21 @@ def _recognize_code(shelf: Shelf, target: type, uses: list[Use], asked: Config) 
     if not earlier or new in shelf.edits.listed:
         return False
     earlier.sort(key=lambda use: use.record["ended"] or "")
-    versions = [shelf.edits.version(use.record["code"][use.part]) for use in earlier]
+    old = shelf.edits.version(earlier[-1].record["code"][earlier[-1].part])
     options = gained(target, earlier[-1].record["options"][earlier[-1].part])
-    if not options or versions[-1] in edits.history(name)[:-1]:
+    if not options or old in edits.history(name)[:-1]:
         return False
     # Each setting of the class can take another path through its code.
     settings = {
-        repr(use.node): use for use, v in zip(earlier, versions, strict=True) if v == versions[-1]
+        repr(use.node): use
+        for use in (*_uses(shelf, name), *earlier)
+        if shelf.edits.version(use.record["code"][use.part]) == old
     }
     log.warning("%s has gained %s. Replaying the start of earlier runs.", name, ", ".join(options))
     same = all(_repeats(use, target, asked, SECONDS / len(settings)) for use in settings.values())
     path = shelf.runs_dir / edits.FILE
     if same:
-        edits.declare(path, name, versions[-1], new, options)
+        edits.declare(path, name, old, new, options)
         log.warning("They repeat, so their results stay. %s notes that.", path)
     else:
         edits.declare(path, name, None, new, {})

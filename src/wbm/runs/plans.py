@@ -52,8 +52,8 @@ def store(
 
 def _meaning(lines: Iterable[dict[str, Any]]) -> dict[str, Any]:
     """The runs and their labels, whatever their order and the options that they do not use."""
-    runs = (line["config"] | {"seed": seed} for line in lines for seed in line["seeds"])
-    return {identity.key(run): identity.parts(run) for run in runs}
+    runs = ((line["config"] | {"seed": seed}, line) for line in lines for seed in line["seeds"])
+    return {identity.key(run): (identity.parts(run), "added" in line) for run, line in runs}
 
 
 def read_all(folder: Path | str, profile: str) -> dict[str, list[Planned]]:

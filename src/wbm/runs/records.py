@@ -28,6 +28,7 @@ RESULT, HISTORY, CONFIG = "result.json", "history.json", "config.yaml"
 CHECKPOINT, PICTURE = "checkpoint.pt", "prediction.png"
 LOCK, TRAINING_LOCK = ".lock", ".training.lock"
 EARLIER = "earlier"  # the folder, inside a run's, for what ``force=true`` replaced
+FORCED = ".forced"  # marks a folder whose run no record from elsewhere may answer
 FINAL = ("done", "diverged")
 RUN_NAME = re.compile(r".+-seed\d+-[0-9a-f]{12}")
 
@@ -58,7 +59,7 @@ def write_result(folder: Path, record: Record) -> None:
 
 
 def read_history(folder: Path) -> History:
-    if folder.name in packs.records(folder.parent) and not is_final(read_result(folder)):
+    if read_packed(folder) and not is_final(read_result(folder)):
         return packs.history(folder.parent, folder.name)
     return _read_json(folder / HISTORY) if (folder / HISTORY).exists() else []
 
@@ -82,9 +83,11 @@ def read_written(folder: Path) -> Record | None:
 
 
 def read_packed(folder: Path) -> Record | None:
-    """The record of this name in the pack beside the folder."""
+    """The record of this name in the pack beside the folder, unless it was set aside."""
     record = packs.records(folder.parent).get(folder.name)
-    return record and checked(record, f"{folder.name} in {folder.parent / packs.RECORDS}")
+    if record is None or (folder / FORCED).exists():
+        return None
+    return checked(record, f"{folder.name} in {folder.parent / packs.RECORDS}")
 
 
 def read(folder: Path) -> Record | None:
@@ -110,7 +113,8 @@ def read_all(folder: Path | str) -> list[Record]:
         if run.parent.name == EARLIER and RUN_NAME.fullmatch(run.parent.parent.name):
             continue
         try:
-            found.append((read(run) or {}) | {"folder": run})
+            if record := read(run):
+                found.append(record | {"folder": run})
         except NotThisRun as error:
             log.warning("Skipped: %s", error)
     declared = edits_under(root)

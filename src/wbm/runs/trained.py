@@ -16,6 +16,7 @@ from wbm.runs.code import code_digest
 from wbm.runs.config import PLACES, Config
 from wbm.runs.corruption import Corruption
 from wbm.runs.device import build_device
+from wbm.runs.locate import same_data
 from wbm.runs.records import Record
 from wbm.runs.run import baseline_scores, clean_scores
 from wbm.training import predict
@@ -81,9 +82,8 @@ class TrainedRun:
 
             return replace(data, train=rescaled(data.train), test=rescaled(data.test))
         trained_on = config.model_copy(update={"dataset": self.config.dataset})
-        fingerprint = build.build_source(trained_on).fingerprint(build.folders(trained_on))
         require(
-            format1.identified(self.record, [fingerprint])["fingerprint"] == fingerprint,
+            same_data(self.record, {"fingerprint": build.fingerprint(trained_on)}),
             f"The data of dataset={config.dataset['name']} is no longer what the run trained on",
         )
         if config.dataset != self.config.dataset:
@@ -148,5 +148,5 @@ def _training_folder(folder: Path, record: Record, config: Config) -> Path:
         return folder.with_name(record["trained_in"])
     fingerprint = record["fingerprint"]
     if fingerprint == format1.UNKNOWN_DATA:
-        fingerprint = build.build_source(config).fingerprint(build.folders(config))
+        fingerprint = build.fingerprint(config)
     return folder.with_name(format1.name(config.training().described(), fingerprint))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from wbm.analysis import versions
 from wbm.analysis.runs import OUTCOMES, as_frame, as_runs, read_profile, row
-from wbm.runs import plans, records
+from wbm.runs import plans, records, returns
 from wbm.study.measured import Measured
 
 
@@ -22,7 +22,10 @@ class Study:
         self.experiments: dict[str, pd.DataFrame] = {}  # those that have been asked for
         # The last record sets the version. A failure, a stray run or an added loss must not.
         own = {run["key"] for plan in self.plans.values() for run in plan if not run["added"]}
-        found.sort(key=lambda record: (records.is_final(record), record["key"] in own))
+        moments = returns.read(sorted(folder.rglob(returns.FILE)))
+        found.sort(
+            key=lambda r: (records.is_final(r), r["key"] in own, returns.last_used(r, moments))
+        )
         kept, left_out = versions.latest(found)
         self.found = as_runs(kept)
         self.warnings = [  # for the top of the report

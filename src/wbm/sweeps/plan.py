@@ -84,8 +84,12 @@ def store_plans(overrides: Sequence[str], configs: Sequence[Config]) -> None:
     if not any(config.experiments for config in configs):
         return
     whole = [text for text in overrides if not _narrows(text.lstrip("+~").partition("=")[0])]
+    try:
+        configs = configs if len(whole) == len(overrides) else plan(whole)
+    except InputError:  # the experiment leaves a setting to the command line, such as a file's path
+        whole = list(overrides)
     own = defaultdict(list)
-    for config in configs if len(whole) == len(overrides) else plan(whole):
+    for config in configs:
         for experiment in config.experiments:
             own[config.runs_dir.expanduser(), experiment, config.profile].append(config.described())
     plain = [text for text in whole if not text.lstrip("+").startswith("add_loss=")]

@@ -1,6 +1,5 @@
 """Training in a SLURM job array, through Hydra's submitit launcher."""
 
-import shutil
 import subprocess
 import tempfile
 import time
@@ -62,7 +61,6 @@ class QueueWatcher(SlurmInfoWatcher):
 
 def launch(trainings: list[Runs], launcher: Launcher) -> None:
     """Submit the trainings that are not in the queue yet, and return when their jobs have ended."""
-    require(bool(shutil.which("sbatch")), "launcher=slurm needs sbatch")
     launches = trainings[0][0].runs_dir.expanduser().absolute() / LAUNCHES
     trainings = _not_queued(trainings, launches)
     if not trainings:

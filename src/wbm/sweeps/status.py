@@ -57,8 +57,8 @@ def found(runs_dir: Path) -> Iterator[Status]:
         if (folder / records.RESULT).exists() or (folder / records.CONFIG).exists():
             if name in packed or records.RUN_NAME.fullmatch(name):
                 yield folder_status(folder)
-        elif name in packed:
-            yield _status(folder, packed[name])
+        elif record := records.read_packed(folder):
+            yield _status(folder, record)
 
 
 def planned(configs: Sequence[Config]) -> Iterator[Status]:

@@ -1,5 +1,6 @@
 """A sweep: plan the runs, skip those that have ended, and launch the rest."""
 
+import shutil
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -8,10 +9,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 from wbm.errors import require
-from wbm.runs import build, neutral
+from wbm.runs import build, neutral, returns
 from wbm.runs.config import Config
 from wbm.runs.force import set_aside
-from wbm.sweeps import status
+from wbm.runs.locate import Locator
+from wbm.sweeps import local, status
 from wbm.sweeps.dry_run import dry_run
 from wbm.sweeps.job import Runs, by_training
 from wbm.sweeps.launcher import Launcher, choose_launcher
@@ -33,14 +35,17 @@ def sweep(overrides: Sequence[str]) -> bool:
     if launcher.dry_run:
         print(dry_run(configs, statuses, launcher.threads))
         return True
+    if waiting:
+        _check_launcher(waiting, launcher)
     store_plans(overrides, configs)
     if launcher.force:
         set_aside(waiting)
     if launcher.force or neutral.recognize(waiting):
         statuses = list(status.planned(configs))
         waiting = _waiting(configs, statuses)
-    if reused := sum(run.is_final for run in statuses):
-        print(f"Reusing {reused} earlier results. force=true trains them again.")
+    if reused := [config for config, run in zip(configs, statuses, strict=True) if run.is_final]:
+        _note_returns([config for config in reused if config.experiments])
+        print(f"Reusing {len(reused)} earlier results. force=true trains them again.")
     trainings = by_training(waiting)
     to_do = f"To do: {len(waiting)} runs in {len(trainings)} trainings."
     print(f"{status.tally(statuses)}. {to_do}", flush=True)
@@ -59,12 +64,36 @@ def _waiting(configs: Sequence[Config], statuses: Sequence[status.Status]) -> li
     return [config for config, run in runs if run.folder and run.state in ("missing", "failed")]
 
 
+def _note_returns(reused: Sequence[Config]) -> None:
+    """Tell the papers' report of reused results that those of other code or data came after."""
+    for runs_dir in {config.runs_dir for config in reused}:
+        locator, names = Locator(), []
+        moments = returns.read([runs_dir.expanduser() / returns.FILE])
+        for config in (config for config in reused if config.runs_dir == runs_dir):
+            place, shelf = locator(config), locator.shelf(config)
+            alike = shelf.alike(place.run)
+            last = max(alike, key=lambda record: returns.last_used(record, moments), default=None)
+            if last and not shelf.answers(last, place.run):
+                names.append(place.folder.name)
+        if names:
+            returns.note(runs_dir.expanduser(), names)
+
+
+def _check_launcher(configs: Sequence[Config], launcher: Launcher) -> None:
+    """Before ``force=true`` sets any result aside."""
+    if launcher.name == "slurm":
+        require(bool(shutil.which("sbatch")), "launcher=slurm needs sbatch")
+    else:
+        local.worker_cards([[config] for config in configs], launcher)
+
+
 def _launch(trainings: list[Runs], launcher: Launcher) -> None:
     if launcher.name == "slurm":
-        from wbm.sweeps.slurm import launch  # only this needs submitit
+        from wbm.sweeps import slurm  # only this needs submitit
+
+        slurm.launch(trainings, launcher)
     else:
-        from wbm.sweeps.local import launch
-    launch(trainings, launcher)
+        local.launch(trainings, launcher)
 
 
 @contextmanager
