@@ -77,7 +77,7 @@ def mirror_and_shift(images: Tensor, generator: torch.Generator) -> Tensor:
 
     rows, columns = shifted(height), shifted(width)
     columns = torch.where(torch.rand(n, 1, generator=generator) < 0.5, columns.flip(1), columns)
-    pixels = (rows[:, :, None] * width + columns[:, None, :]).to(images.device)
+    pixels = (rows[:, :, None] * width + columns[:, None, :]).to(images.device, non_blocking=True)
     return images.flatten(2).take_along_dim(pixels.view(n, 1, -1), dim=2).view(images.shape)
 
 

@@ -12,10 +12,10 @@ from wbm.losses.transport import assign
 # The hypotheses among which the evidence decides.
 SHARES = (0.0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
 SHARPNESSES = (0.0, *(2 ** (half / 2) for half in range(21)))
-WITNESSES = 32  # targets per batch that add to the evidence, which bounds its cost
+SAMPLED = 32  # targets per batch that add to the evidence, which bounds its cost
 EVIDENCE_DECAY = 1 - 1 / 32  # per batch
 SCALE_DECAY = 3 / 4  # faster, because the residuals shrink quickly in the first epochs
-DOUBT = 1.0  # nats by which a larger share must explain the pairs better than a smaller one
+MARGIN = 1.0  # nats by which a larger share must explain the pairs better than a smaller one
 SIGNIFICANT = 2.5  # standard deviations
 MANY_ENTRIES = 256  # a target this large identifies its sample, as a row of a table cannot
 TINY = 1e-30
@@ -132,7 +132,7 @@ class RobustWBMLoss(nn.Module):
     def _learn(self, cost: Tensor, typical: Tensor, residuals: Tensor) -> None:
         """Add a batch to the evidence, unless it holds a NaN, which would stay there for good."""
         # own[s, j]: the chance, by distance alone at sharpness s, that target j is sample j's.
-        own = (-self.sharpnesses[:, None, None] * cost[:WITNESSES]).softmax(2).diagonal(0, 1, 2)
+        own = (-self.sharpnesses[:, None, None] * cost[:SAMPLED]).softmax(2).diagonal(0, 1, 2)
         shares = self.shares[:, None, None]
         likelihood = ((1 - shares) * own + shares / len(cost)).clamp(min=1e-9).log().sum(2)
         finite = cost.sum().isfinite()
@@ -152,7 +152,7 @@ class RobustWBMLoss(nn.Module):
     def _estimate(self) -> tuple[Tensor, Tensor]:
         """The smallest share that the evidence allows, and the sharpness that suits it best."""
         best, sharpest = self.evidence.max(1)
-        row = (best >= best.max() - DOUBT).byte().argmax(0, keepdim=True) * self.exchanged
+        row = (best >= best.max() - MARGIN).byte().argmax(0, keepdim=True) * self.exchanged
         return self.shares[row], self.sharpnesses[sharpest[row]]
 
 
@@ -185,6 +185,8 @@ def _migrate(loss: RobustWBMLoss, state: dict[str, Tensor], prefix: str, *_: Any
 
 def _typical(distances: Tensor) -> Tensor:
     """The median distance, among those that are not zero."""
-    return (
-        distances.masked_fill(distances == 0, torch.nan).nanmedian().nan_to_num(0).clamp(min=TINY)
-    )
+    # `nanmedian` would wait for a GPU.
+    counted = distances > 0
+    ordered = distances.where(counted, torch.nan).flatten().sort().values
+    middle = (counted.sum() - 1).clamp(min=0) // 2
+    return ordered.gather(0, middle[None])[0].nan_to_num(0).clamp(min=TINY)

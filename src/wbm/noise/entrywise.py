@@ -31,8 +31,10 @@ class EntrywiseNoise(Noise):
             return noisy
         if self.unit == "entry":
             hit = torch.rand(values.shape, generator=generator) < self.fraction
-            return torch.where(hit.to(values.device), self.corrupt(noisy, generator), noisy)
-        hit = self.choose(len(values), generator).to(values.device)
+            return torch.where(
+                hit.to(values.device, non_blocking=True), self.corrupt(noisy, generator), noisy
+            )
+        hit = self.choose(len(values), generator).to(values.device, non_blocking=True)
         noisy[hit] = self.corrupt(noisy[hit], generator)
         return noisy
 
@@ -44,7 +46,9 @@ class Gaussian(EntrywiseNoise):
     """``y + sigma e``, with ``e`` standard normal."""
 
     def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
-        return values + self.sigma * torch.randn(values.shape, generator=generator).to(values)
+        return values + self.sigma * torch.randn(values.shape, generator=generator).to(
+            values, non_blocking=True
+        )
 
 
 class Cauchy(EntrywiseNoise):
@@ -52,14 +56,20 @@ class Cauchy(EntrywiseNoise):
 
     def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
         uniform = torch.rand(values.shape, generator=generator, dtype=torch.float64)
-        return values + self.sigma * torch.tan(math.pi * (uniform - 0.5)).to(values)
+        return values + self.sigma * torch.tan(math.pi * (uniform - 0.5)).to(
+            values, non_blocking=True
+        )
 
 
 class Multiplicative(EntrywiseNoise):
     """``y (1 + sigma e)``, with ``e`` standard normal."""
 
     def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
-        return values * (1 + self.sigma * torch.randn(values.shape, generator=generator).to(values))
+        return values * (
+            1
+            + self.sigma
+            * torch.randn(values.shape, generator=generator).to(values, non_blocking=True)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +82,9 @@ class Correlated(EntrywiseNoise):
         factor = wishart_factor(math.prod(values.shape[1:]))
         own = torch.randn(len(values), factor.shape[1], generator=generator) @ factor.T
         common = math.sqrt(self.alpha) * torch.randn(len(values), 1, generator=generator)
-        return values + self.sigma * (own + common).reshape(values.shape).to(values)
+        return values + self.sigma * (own + common).reshape(values.shape).to(
+            values, non_blocking=True
+        )
 
 
 @lru_cache(maxsize=1)
@@ -101,5 +113,5 @@ class SaltPepper(EntrywiseNoise):
     corrupts = ("inputs",)
 
     def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
-        draw = torch.rand(values.shape, generator=generator).to(values.device)
+        draw = torch.rand(values.shape, generator=generator).to(values.device, non_blocking=True)
         return values.masked_fill(draw < self.sigma, 1).masked_fill(draw < self.sigma / 2, -1)

@@ -40,7 +40,7 @@ class Mispair(Noise):
         for members in blocks:
             hit = members[self.choose(len(members), generator)]
             source[hit] = hit.roll(1)  # one cycle, so that no target stays where it was
-        return values[source.to(values.device)]
+        return values[source.to(values.device, non_blocking=True)]
 
 
 def random_groups(count: int, size: int, generator: torch.Generator) -> Tensor:
