@@ -8,11 +8,11 @@ from scipy.signal import convolve2d, firwin
 from torch.testing import assert_close
 
 from wbm.errors import InputError
-from wbm.models import AliasFreeActivation, tiled
+from wbm.models import AliasFreeActivation
 from wbm.seeding import stream
 
 SIZES = [(1, 1), (1, 2), (2, 1), (5, 5), (5, 10), (10, 5), (16, 16)]
-FORMS = ["by_tiles", "by_matrices"]
+FORMS = ["activate", "by_matrices"]
 
 
 def noise(*shape, seed=0, **options):
@@ -60,19 +60,19 @@ def test_follows_the_definition(n, m, dtype):
     assert_close(activation(x), expected.view(2, 3, m, m), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("tile", [1, 3000, 10**9])
+@pytest.mark.parametrize(("batch", "channels"), [(1, 1), (7, 3), (2, 16), (3, 21)])
 @pytest.mark.parametrize(("n", "m"), SIZES)
-def test_tiles_have_the_first_and_second_derivatives_of_the_matrices(monkeypatch, n, m, tile):
-    monkeypatch.setattr(tiled, "TILE", tile)
-    activation = AliasFreeActivation(3, n, m)
-    x = noise(5, 3, n, n, requires_grad=True)
+def test_the_kernel_has_the_first_and_second_derivatives_of_the_matrices(n, m, batch, channels):
+    activation = AliasFreeActivation(channels, n, m)
+    activation.bias.data = noise(channels)
+    x = noise(batch, channels, n, n, requires_grad=True)
 
     def derivatives(form):
         y = getattr(activation, form)(x)
-        (first,) = torch.autograd.grad(y.sin().sum(), x, create_graph=True)
-        return y, first, torch.autograd.grad(first.square().sum(), x)[0]
+        first = torch.autograd.grad(y.sin().sum(), (x, activation.bias), create_graph=True)
+        return y, first, torch.autograd.grad(first[0].square().sum(), (x, activation.bias))
 
-    assert_close(derivatives("by_tiles"), derivatives("by_matrices"), atol=2e-4, rtol=1e-4)
+    assert_close(derivatives("activate"), derivatives("by_matrices"), atol=2e-4, rtol=1e-4)
 
 
 def test_creates_less_aliasing_than_a_plain_leaky_relu():
@@ -86,11 +86,11 @@ def test_creates_less_aliasing_than_a_plain_leaky_relu():
     assert alias(AliasFreeActivation(1, 32, 32)(wave)) < alias(plain) / 2
 
 
-def test_a_large_grid_keeps_one_byte_per_fine_entry_for_the_backward_pass():
+def test_keeps_one_bit_per_fine_entry_for_the_backward_pass():
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.nbytes), lambda _: None):
-        AliasFreeActivation(4, 64, 64)(noise(3, 4, 64, 64))
-    assert sum(saved) == 3 * 4 * 138 * 138
+        AliasFreeActivation(4, 64, 64)(noise(8, 4, 64, 64))
+    assert sum(saved) == 8 * 4 * 138 * (138 + 10) / 8  # with a margin on each row
 
 
 def test_a_nan_reaches_the_output_of_its_own_sample_only():

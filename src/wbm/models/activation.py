@@ -5,12 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wbm.errors import require
-from wbm.models.filters import filter_matrix
-from wbm.models.tiled import GAIN, SLOPE, filtered_leaky_relu
-
-# On a CPU, a fine grid up to this size and with up to this many entries in the batch is filtered by
-# dense matrices: their zeros cost less than setting up convolutions, and it is cheap to keep.
-DENSE_SIZE, DENSE_ENTRIES = 74, 5 * 2**18
+from wbm.models.filters import GAIN, SLOPE, resampling_matrices
 
 
 class Activation(nn.Module):
@@ -32,10 +27,13 @@ class Activation(nn.Module):
             x.shape[1:] == shape,
             f"this activation takes samples of shape {shape}, got {tuple(x.shape[1:])}",
         )
-        return self.nonlinearity(x + self.bias.to(x.dtype)[:, None, None])
+        return self.activate(x)
 
-    def nonlinearity(self, x: Tensor) -> Tensor:
+    def activate(self, x: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def biased(self, x: Tensor) -> Tensor:
+        return x + self.bias.to(x.dtype)[:, None, None]
 
     def extra_repr(self) -> str:
         return f"{self.channels}, {self.in_size}, {self.out_size}"
@@ -59,32 +57,22 @@ class AliasFreeActivation(Activation):
 
     def __init__(self, channels: int, in_size: int, out_size: int) -> None:
         super().__init__(channels, in_size, out_size)
-        rate = 2 * max(in_size, out_size)
-        self.strides = (rate // in_size, rate // out_size)
-        up = self.strides[0] * filter_matrix(in_size, self.strides[0]).T
-        down = GAIN**0.5 * filter_matrix(out_size, self.strides[1])
-        self.register_buffer("up", up.float().contiguous(), persistent=False)
-        self.register_buffer("down", down.float(), persistent=False)
+        up, down = resampling_matrices(in_size, out_size)
+        self.register_buffer("up", up, persistent=False)
+        self.register_buffer("down", down, persistent=False)
 
-    def nonlinearity(self, x: Tensor) -> Tensor:
-        fine = len(self.up)
-        small = fine <= DENSE_SIZE and len(x) * self.channels * fine**2 <= DENSE_ENTRIES
-        if not x.is_cpu or x.dtype == torch.float64 or len(x) == 0:
+    def activate(self, x: Tensor) -> Tensor:
+        if x.dtype == torch.float64 or not x.is_cpu:
             return self.by_matrices(x)
-        if small and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
-            return self.by_matrices(x).contiguous(memory_format=torch.channels_last)
-        return self.by_tiles(x)
+        from wbm.models.cpu_kernel import activate  # Numba is slow to load
 
-    def by_tiles(self, x: Tensor) -> Tensor:
-        activate = filtered_leaky_relu
-        if torch.compiler.is_compiling():  # tracing would unroll every tile, which takes minutes
-            activate = torch.compiler.disable(activate)
-        return activate(x.permute(0, 2, 3, 1), *self.strides).permute(0, 3, 1, 2)
+        kernel = torch.compiler.disable(activate) if torch.compiler.is_compiling() else activate
+        return kernel(x, self.bias, self.out_size)
 
     def by_matrices(self, x: Tensor) -> Tensor:
-        """Four dense products over the whole batch: more arithmetic, but few and large kernels."""
+        """The formula as four dense products, for any device and precision."""
         # With the two axes of the grid outermost, each product is a plain one, not a batched one.
-        rows = x.permute(2, 0, 1, 3).contiguous() @ self.up.T
+        rows = self.biased(x).permute(2, 0, 1, 3).contiguous() @ self.up.T
         fine = F.leaky_relu_(self.up @ rows.flatten(1), SLOPE)
         rows = (self.down @ fine).view(self.out_size, *rows.shape[1:])
         return (rows @ self.down.T).permute(1, 2, 0, 3)
@@ -93,8 +81,8 @@ class AliasFreeActivation(Activation):
 class PlainActivation(Activation):
     """``sqrt(2) lrelu(X + b)``, then 2 x 2 averages to halve or repeated pixels to double."""
 
-    def nonlinearity(self, x: Tensor) -> Tensor:
-        x = F.leaky_relu_(GAIN * x, SLOPE)
+    def activate(self, x: Tensor) -> Tensor:
+        x = F.leaky_relu_(GAIN * self.biased(x), SLOPE)
         if self.out_size < self.in_size:
             return F.avg_pool2d(x, 2)
         return F.interpolate(x, self.out_size) if self.out_size > self.in_size else x

@@ -1,0 +1,79 @@
+"""How the kernel is compiled, cached and threaded. Each needs a process of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import wbm
+
+pytestmark = pytest.mark.slow
+
+CHECK = """
+import torch
+from wbm.models import AliasFreeActivation, cpu_kernel
+layer, x = AliasFreeActivation(20, 8, 16), torch.randn(3, 20, 8, 8, requires_grad=True)
+torch.testing.assert_close(layer(x), layer.by_matrices(x))
+"""
+LOADED = CHECK + "assert sum(cpu_kernel._compiled(parallel=False).stats.cache_hits.values()) == 1"
+THREADS = """
+import numba
+def results(threads):
+    torch.set_num_threads(threads)
+    y = layer(x)
+    assert torch.get_num_threads() == threads
+    with torch.no_grad():
+        assert layer(x).equal(y)
+    return y, torch.autograd.grad(y, x, y)
+for threads in (2, 3):
+    torch.testing.assert_close(results(threads), results(1), rtol=0, atol=0)
+    assert numba.get_num_threads() == threads
+"""
+
+
+def start(code, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", code],
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def complaints(process):
+    text = process.communicate()[1]
+    assert process.returncode == 0, text
+    return text
+
+
+@pytest.fixture
+def unwritable(tmp_path):
+    """An install that takes no cache. Root writes anywhere, so a file blocks the folder's name."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(wbm.__file__).parent, tmp_path / "wbm", ignore=ignore)
+    (tmp_path / "wbm/models/__pycache__").touch()
+    return {"PYTHONPATH": tmp_path, "NUMBA_CACHE_DIR": ""}
+
+
+def test_jobs_that_start_at_once_leave_a_cache_in_the_home(unwritable, tmp_path):
+    place = unwritable | {"XDG_CACHE_HOME": tmp_path / "home"}
+    assert not any(map(complaints, [start(CHECK, **place) for _ in range(3)]))
+    assert not complaints(start(LOADED, **place))
+    assert len(list((tmp_path / "home").rglob("*.nbc"))) == 1
+
+
+def test_it_works_where_nothing_can_be_written(unwritable, tmp_path):
+    (tmp_path / "home").touch()
+    process = start(CHECK, XDG_CACHE_HOME=tmp_path / "home", **unwritable)
+    assert "set NUMBA_CACHE_DIR" in complaints(process)
+
+
+def test_threads_follow_torch_and_change_no_bit():
+    complaints(start(CHECK + THREADS, NUMBA_NUM_THREADS=4))
+
+
+def test_it_works_without_wide_vectors(tmp_path):
+    complaints(start(CHECK, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=tmp_path))
