@@ -30,6 +30,7 @@ dataset:  # what a data set's file may leave out
     _target_: wbm.losses.MSELoss
 
 preset: ${profile.default}  # the data set's section of the profile
+optimizer: adamw  # or muon
 epochs: ${preset.epochs}
 batch_size: ${preset.batch_size}
 learning_rate: ${preset.learning_rate}
@@ -42,9 +43,8 @@ gradient_images: ${oc.select:preset.gradient_images,0}
 
 device: auto
 compile: false
-tf32: true  # these three apply to a GPU
+tf32: true  # these two apply to a GPU
 deterministic: true
-cuda_graphs: true
 data_dir: ${oc.env:WBM_DATA_DIR,data}
 cache_dir: ${oc.env:WBM_CACHE_DIR,cache}
 runs_dir: runs

@@ -125,3 +125,18 @@ def test_a_saved_model_of_fields_predicts_as_it_did(wbm, tmp_path):
     assert wbm("predict", V1 / "field", V1 / "fields.npz", "--out", tmp_path / "now.npz")[0] == 0
     now, then = (np.load(path)["y"] for path in (tmp_path / "now.npz", V1 / "field/predicted.npz"))
     np.testing.assert_allclose(now, then, atol=1e-4)
+
+
+def test_a_cno_from_before_its_new_options_resumes_and_scores_as_it_did(wbm, tmp_path):
+    shutil.copytree(V1 / "cno", tmp_path / "runs")
+    (folder,) = (tmp_path / "runs").iterdir()
+    then = records.read_result(folder)["metrics"]
+    (folder / records.RESULT).unlink()
+    launch = "profile=smoke dataset=wave loss=l1 picture=false wandb.mode=disabled model.width=2"
+    launch += " model.lift_channels=2 model.res_blocks=0 model.neck_blocks=0"
+    places = f"runs_dir={folder.parent}", f"cache_dir={tmp_path}"
+    assert wbm("train", *launch.split(), *places)[0] == 0
+    assert list(folder.parent.iterdir()) == [folder]
+    assert records.read_result(folder)["metrics"] == pytest.approx(then, rel=1e-5)
+    assert wbm("train", *launch.split(), *places, "optimizer=muon")[0] == 0
+    assert "optimizer=adamw" in wbm("report", folder.parent)[1]

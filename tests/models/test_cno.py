@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from wbm.errors import InputError
 from wbm.models import CNO
+from wbm.models.periodic import PeriodicConvolution
 from wbm.seeding import seeded, stream
 
 SMALL = {"size": 8, "levels": 2, "width": 4, "res_blocks": 1, "neck_blocks": 1, "lift_channels": 6}
@@ -106,3 +107,39 @@ def test_names_a_bad_setting(setting, value):
 def test_refuses_an_input_of_another_shape():
     with pytest.raises(InputError, match=r"\(1, 8, 8\), got \(2, 8, 8\)"):
         small()(fields(2))
+
+
+@pytest.mark.parametrize("size", [1, 2, 5])
+def test_a_periodic_convolution_is_torchs_circular_one_to_second_order(size):
+    ours = PeriodicConvolution(2, 3).double()
+    theirs = torch.nn.Conv2d(2, 3, 3, padding=1, padding_mode="circular").double()
+    theirs.load_state_dict(ours.state_dict())
+    x = torch.randn(2, 2, size, size, generator=stream(size), dtype=torch.float64).requires_grad_()
+    torch.testing.assert_close(ours(x), theirs(x))
+    assert torch.autograd.gradcheck(ours, x) and torch.autograd.gradgradcheck(ours, x)
+
+
+def test_a_periodic_network_follows_a_shift_around_the_torus():
+    model = CNO(8, 1, 4, 1, 1, "plain", lift_channels=4, periodic=True).eval()
+    x = torch.randn(2, 1, 8, 8, generator=stream(0))
+    torch.testing.assert_close(model(x.roll((2, 4), (2, 3))), model(x).roll((2, 4), (2, 3)))
+
+
+def test_a_centred_network_does_not_depend_on_the_units():
+    model = CNO(8, 1, 4, 1, 1, in_channels=2, lift_channels=4, centred=True).eval()
+    x, y = torch.randn(9, 3, 8, 8, generator=stream(0)).split([2, 1], dim=1)
+    model.fit_statistics(x, y)
+    before = model(x)
+    x = x * torch.tensor([10.0, 0.1])[:, None, None] + 3
+    model.fit_statistics(x, 50 * y - 7)
+    torch.testing.assert_close((model(x) + 7) / 50, before, atol=1e-4, rtol=0)
+
+
+def test_spikes_in_a_third_of_the_targets_hardly_move_the_centring():
+    model = CNO(8, 1, 4, 1, 1, lift_channels=4, centred=True)
+    x, y = torch.randn(2, 300, 1, 8, 8, generator=stream(0))
+    y[:100] *= 1e6
+    model.fit_statistics(x * 0, y)
+    assert model.centring.target_median.abs().max() < 0.5
+    assert model.centring.target_spread.item() == pytest.approx(0.8, rel=0.1)  # E|y| of the rest
+    assert model(x * 0).isfinite().all()

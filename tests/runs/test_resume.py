@@ -57,6 +57,7 @@ def live_briefly(config, pipe):
     [
         "dataset=friedman loss=wdrl noise=cauchy schedule=cosine epochs=8",
         "dataset=wave loss=wbm noise=gaussian noise.redraw=true mixup=true average=0.9 epochs=16",
+        "dataset=wave loss=l1 optimizer=muon model.centred=true model.periodic=true epochs=16",
     ],
 )
 def test_a_run_killed_at_random_moments_ends_bit_for_bit_the_same(tiny, fork, overrides):

@@ -1,7 +1,6 @@
 """One run, from the command line to its record."""
 
 import json
-from statistics import median
 
 import pytest
 import torch
@@ -106,13 +105,17 @@ def test_bad_input_stops_before_training(wbm, tiny, tmp_path, line, cause):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("dataset", "seeds", "share"), [("wave", 3, 0.4), ("navier_stokes", 1, 0.8)]
-)
-def test_the_cpu_profile_learns(tiny, dataset, seeds, share):
-    settings = [*tiny, "profile=cpu", f"dataset={dataset}", "loss=mse"]
-    scores = [run(load([*settings, f"seed={seed}"]))["metrics"] for seed in range(seeds)]
-    assert median(s["test_mae"] / s["baseline_test_mae"] for s in scores) <= share
+@pytest.mark.parametrize(("dataset", "share"), [("wave", 0.22), ("navier_stokes", 0.55)])
+def test_the_cpu_profile_learns(tiny, dataset, share):
+    scores = run(load([*tiny, "profile=cpu", f"dataset={dataset}", "loss=mse"]))["metrics"]
+    assert scores["test_mae"] / scores["baseline_test_mae"] <= share
+
+
+@pytest.mark.parametrize("redraw", ["false", "true"])
+def test_centring_sees_the_noisy_targets_and_never_the_clean_ones(tiny, redraw):
+    noisy = ["noise=gaussian", "sigma=100", "noise.fraction=1", f"noise.redraw={redraw}"]
+    training = Training(load([*tiny, "dataset=wave", "model.centred=true", *noisy]))
+    assert training.trainer.model.centring.target_spread > 50
 
 
 @pytest.mark.slow

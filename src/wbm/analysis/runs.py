@@ -79,7 +79,7 @@ def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
 
 def row(key: str, config: dict[str, Any], numbers: dict[str, str] | None = None) -> dict[str, Any]:
     """The columns that a run has before it is run."""
-    settings = identity.settings(config)
+    settings = identity.GAINED | identity.settings(config)
     noise = settings.pop("noise")
     kinds = dict(sorted(noise.pop("kinds", {}).items()))
     owners = Counter(option for node in kinds.values() for option in node)

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -38,12 +38,13 @@ class Budget(NamedTuple):
     learning_rate: float
     weight_decay: float
     average: float
+    optimizer: Literal["adamw", "muon"] = "adamw"
 
 
 BUDGETS = {
     "table": Budget(1500, 3, 150, 64, 1e-2, 0.05, 0.95),
     "series": Budget(500, 2, 60, 64, 3e-3, 0.0, 0.9),
-    "field": Budget(320, 3, 60, 16, 5e-3, 1e-6, 0.5),
+    "field": Budget(320, 3, 60, 16, 1e-2, 1e-6, 0.5, "muon"),
 }
 
 
@@ -142,6 +143,7 @@ def _recipe(budget: Budget, data: Split, epochs: int | None) -> Recipe:
         weight_decay=budget.weight_decay,
         schedule="cosine",
         average=budget.average,
+        optimizer=budget.optimizer,
     )
 
 

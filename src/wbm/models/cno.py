@@ -1,11 +1,16 @@
 """The convolutional neural operator of Raonic et al. (2023)."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.models.activation import Activation, AliasFreeActivation, PlainActivation
+from wbm.models.centring import Centring
 from wbm.models.heap import keep_freed_memory
+from wbm.models.periodic import PeriodicConvolution
 
 ACTIVATIONS: dict[str, type[Activation]] = {
     "alias_free": AliasFreeActivation,
@@ -27,6 +32,9 @@ class CNO(nn.Module):
         neck_blocks: Residual blocks at the coarsest level.
         activation: ``"alias_free"``, or ``"plain"`` for an ordinary U-Net with the same parameters.
         lift_channels: Hidden channels of the first and the last pair of convolutions.
+        periodic: Convolutions wrap around the edges, for fields on a torus.
+        centred: Standardize the inputs, and predict the difference from the median training
+            target. Call ``fit_statistics(inputs, targets)`` before training.
 
     Reference:
         Raonic et al., Convolutional Neural Operators for robust and accurate learning of PDEs,
@@ -44,6 +52,8 @@ class CNO(nn.Module):
         in_channels: int = 1,
         out_channels: int = 1,
         lift_channels: int = 64,
+        periodic: bool = False,
+        centred: bool = False,
     ) -> None:
         super().__init__()
         for name, value, least in (
@@ -66,33 +76,42 @@ class CNO(nn.Module):
         )
         keep_freed_memory()
         self.input_shape = (in_channels, size, size)
-        kind = ACTIVATIONS[activation]
+        self.centring = Centring(in_channels, out_channels, size) if centred else None
+        make = _Layers(ACTIVATIONS[activation], PeriodicConvolution if periodic else _zero_padded)
         channels = [width // 2 * 2**level for level in range(levels + 1)]
         sizes = [size // 2**level for level in range(levels + 1)]
 
-        self.lift = _two_layers(kind, in_channels, lift_channels, channels[0], size)
+        self.lift = make.two_layers(in_channels, lift_channels, channels[0], size)
         self.skips, self.downs, self.ups = nn.ModuleList(), nn.ModuleList(), nn.ModuleList()
         for level in range(levels):
             narrow, wide = channels[level : level + 2]
             fine, coarse = sizes[level : level + 2]
             joined = wide if level == levels - 1 else 2 * wide  # the neck has no skip to join
-            self.skips.append(_stage(kind, narrow, fine, res_blocks))
-            self.downs.append(_block(kind, narrow, wide, fine, coarse))
+            self.skips.append(make.stage(narrow, fine, res_blocks))
+            self.downs.append(make.block(narrow, wide, fine, coarse))
             self.ups.append(
                 nn.Sequential(
-                    _block(kind, joined, joined, coarse, coarse),
-                    _block(kind, joined, narrow, coarse, fine),
+                    make.block(joined, joined, coarse, coarse),
+                    make.block(joined, narrow, coarse, fine),
                 )
             )
-        self.neck = _stage(kind, channels[-1], sizes[-1], neck_blocks)
-        self.project = _two_layers(kind, 2 * channels[0], lift_channels, out_channels, size)
+        self.neck = make.stage(channels[-1], sizes[-1], neck_blocks)
+        self.project = make.two_layers(2 * channels[0], lift_channels, out_channels, size)
+
+    def fit_statistics(self, inputs: Tensor, targets: Tensor) -> None:
+        """Take the statistics of the training set, if this network is ``centred``."""
+        if self.centring:
+            self.centring.fit(inputs, targets)
 
     def forward(self, x: Tensor) -> Tensor:
         require(
             x.shape[1:] == self.input_shape,
             f"this CNO takes samples of shape {self.input_shape}, got {tuple(x.shape[1:])}",
         )
-        if x.is_cpu:  # every layer passes this layout on; the tiled activation works in it
+        return self.centring(self._network, x) if self.centring else self._network(x)
+
+    def _network(self, x: Tensor) -> Tensor:
+        if x.is_cpu:  # every layer passes this layout on, and the activation works in it
             x = x.to(memory_format=torch.channels_last)
         x = self.lift(x)
         skipped = []
@@ -110,34 +129,38 @@ class _Residual(nn.Sequential):
         return x + super().forward(x)
 
 
-def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
+def _zero_padded(inputs: int, outputs: int) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, padding=1)
 
 
-def _block(
-    kind: type[Activation], inputs: int, outputs: int, in_size: int, out_size: int
-) -> nn.Sequential:
-    return nn.Sequential(
-        _convolution(inputs, outputs), nn.BatchNorm2d(outputs), kind(outputs, in_size, out_size)
-    )
+class _Layers(NamedTuple):
+    """Builds the parts of a CNO from one kind of activation and one kind of convolution."""
 
+    activation: type[Activation]
+    convolution: Callable[[int, int], nn.Conv2d]
 
-def _stage(kind: type[Activation], channels: int, size: int, res_blocks: int) -> nn.Sequential:
-    """Residual blocks, then one block."""
+    def block(self, inputs: int, outputs: int, in_size: int, out_size: int) -> nn.Sequential:
+        return nn.Sequential(
+            self.convolution(inputs, outputs),
+            nn.BatchNorm2d(outputs),
+            self.activation(outputs, in_size, out_size),
+        )
 
-    def block() -> nn.Sequential:
-        return _block(kind, channels, channels, size, size)
+    def stage(self, channels: int, size: int, res_blocks: int) -> nn.Sequential:
+        """Residual blocks, then one block."""
+        residuals = [
+            _Residual(
+                self.block(channels, channels, size, size),
+                self.convolution(channels, channels),
+                nn.BatchNorm2d(channels),
+            )
+            for _ in range(res_blocks)
+        ]
+        return nn.Sequential(*residuals, self.block(channels, channels, size, size))
 
-    residuals = [
-        _Residual(block(), _convolution(channels, channels), nn.BatchNorm2d(channels))
-        for _ in range(res_blocks)
-    ]
-    return nn.Sequential(*residuals, block())
-
-
-def _two_layers(
-    kind: type[Activation], inputs: int, hidden: int, outputs: int, size: int
-) -> nn.Sequential:
-    return nn.Sequential(
-        _convolution(inputs, hidden), kind(hidden, size, size), _convolution(hidden, outputs)
-    )
+    def two_layers(self, inputs: int, hidden: int, outputs: int, size: int) -> nn.Sequential:
+        return nn.Sequential(
+            self.convolution(inputs, hidden),
+            self.activation(hidden, size, size),
+            self.convolution(hidden, outputs),
+        )

@@ -91,13 +91,13 @@ class Config(Section):
     schedule: Literal["constant", "step", "cosine"]
     average: Decay
     precision: Literal["float32", "bfloat16"]
+    optimizer: Literal["adamw", "muon"] = "adamw"
     gradient_images: NonNegativeInt
 
     device: Device
     compile: bool
     tf32: bool = True
     deterministic: bool = True
-    cuda_graphs: bool = True
     data_dir: Path
     cache_dir: Path
     runs_dir: Path

@@ -122,6 +122,14 @@ def identified(record: dict[str, Any], fingerprints: Iterable[str]) -> dict[str,
 
 def name(config: dict[str, Any], fingerprint: str) -> str:
     """The folder that format 1 gave to a run."""
+    config = deepcopy(identity.without_gained(config))
+    for part, node in identity.parts(config).items():  # an option that came later, and is off
+        if node["_target_"].startswith("wbm.") and (
+            then := RELEASED.get(identity.class_name(node))
+        ):
+            for option, value in identity.arguments(part, node).items():
+                if value is False and option not in then[1].split():
+                    del node[option]
     settings = {k: v for k, v in config.items() if k not in identity.INCIDENTAL and k != "sigma"}
     for group in ("dataset", "loss"):
         node = {k: v for k, v in config[group].items() if k not in (*LOOKS, "path")}

@@ -17,7 +17,6 @@ INCIDENTAL = {
     "compile",
     "tf32",
     "deterministic",
-    "cuda_graphs",
     "data_dir",
     "cache_dir",
     "runs_dir",
@@ -34,6 +33,8 @@ DESCRIPTIVE = {
     "loss": {"label", "colour", "marker"},
 }
 MIXUP = "wbm.objectives.Mixup"
+# Settings that earlier records lack, with the value that they had then.
+GAINED: dict[str, Any] = {"optimizer": "adamw"}
 
 
 def class_name(node: Node) -> str:
@@ -80,12 +81,16 @@ def settings(config: dict[str, Any], neutral: Neutral | None = None) -> dict[str
     # Each kind of noise holds its own copy of sigma and of the options that it uses.
     kinds = {name: plain("", node) for name, node in config["noise"]["kinds"].items()}
     noise = {name: config["noise"][name] for name in ("where", "redraw")} | {"kinds": kinds}
-    result = {k: canonical(v) for k, v in config.items() if k not in _APART}
+    result = {k: canonical(v) for k, v in without_gained(config).items() if k not in _APART}
     result |= {part: plain(part, config[part]) for part in DESCRIPTIVE}
     return result | {"noise": noise if kinds else {}}
 
 
 _APART = {*INCIDENTAL, *DESCRIPTIVE, "noise", "sigma"}
+
+
+def without_gained(config: dict[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in config.items() if k not in GAINED or v != GAINED[k]}
 
 
 def key(config: dict[str, Any], neutral: Neutral | None = None) -> str:

@@ -90,7 +90,7 @@ class Estimator:
         return self._timed(config, data, batch, (loss, config.mixup))
 
     def _timed(self, config: Config, data: Dataset, batch: int, loss: object) -> Pace:
-        how = config.model, config.precision, config.device
+        how = config.model, config.optimizer, config.precision, config.device
         kind = repr((build.shapes(data), how, batch, loss))
         if kind not in self._paces:
             threads = torch.get_num_threads()

@@ -14,6 +14,7 @@ from wbm.data.base import Split
 from wbm.objectives.base import Objective
 from wbm.seeding import derive_seed, stream
 from wbm.training.batches import batch_order
+from wbm.training.muon import Muon
 
 # (inputs, targets, step) -> (inputs, targets): augmentation, or noise that is drawn at each step.
 Transform = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
@@ -21,6 +22,7 @@ Transform = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
 Monitor = Callable[[nn.Module, int], dict[str, float]]
 
 WARM_UP = 0.05
+OPTIMIZERS = {"adamw": torch.optim.AdamW, "muon": Muon}
 
 
 class Diverged(ArithmeticError):
@@ -37,6 +39,7 @@ class Recipe:
     schedule: Literal["constant", "step", "cosine"] = "constant"
     average: float = 0.0  # decay of the weight average that is scored; 0 scores the last weights
     precision: Literal["float32", "bfloat16"] = "float32"
+    optimizer: Literal["adamw", "muon"] = "adamw"
 
     def rate(self, epochs_done: float) -> float:
         if self.schedule == "step":
@@ -49,7 +52,7 @@ class Recipe:
 
 
 class Trainer:
-    """Minimizes an objective with AdamW, and can be saved and resumed after any step.
+    """Minimizes an objective, and can be saved and resumed after any step.
 
     The learning rate, the batch order and every random draw are functions of the seed and the
     position in training, so the position is all that a checkpoint needs of them.
@@ -75,16 +78,19 @@ class Trainer:
         device: torch.device | str = "cpu",
         transform: Transform | None = None,
         monitor: Monitor | None = None,
-        graphs: bool = True,
     ) -> None:
         self.device = torch.device(device)
+        if fit_statistics := getattr(model, "fit_statistics", None):
+            # As training meets them: where noise is drawn at each step, `data` is still clean.
+            samples = data.inputs, data.targets
+            fit_statistics(*(transform(*samples, -1) if transform else samples))
         self.model, self.objective = model.to(device), objective.to(device)
         self.scored_model = copy.deepcopy(model) if recipe.average else model
         self.data = Split(data.inputs.to(device), data.targets.to(device), data.groups)
         self.recipe, self.seed, self.transform, self.monitor = recipe, seed, transform, monitor
         own_rate = getattr(objective, "learning_rate", recipe.learning_rate)
         weights = [*model.parameters(), *objective.parameters()]
-        self.optimizer = torch.optim.AdamW(
+        self.optimizer = OPTIMIZERS[recipe.optimizer](
             [
                 {"params": list(model.parameters()), "weight_decay": recipe.weight_decay},
                 {"params": list(objective.parameters()), "weight_decay": 0.0, "lr": own_rate},
@@ -116,7 +122,7 @@ class Trainer:
             )
             self.model.train()
             self.objective.train()
-            for indices in order.to(self.device).split(sizes)[self.batch :]:
+            for indices in order.to(self.device, non_blocking=True).split(sizes)[self.batch :]:
                 started = time.perf_counter()
                 self._descend(indices, self.recipe.rate(epoch + (self.batch + 0.5) / len(sizes)))
                 self.step, self.batch = self.step + 1, self.batch + 1

@@ -1,0 +1,39 @@
+import pytest
+import torch
+from torch import nn
+
+from wbm.seeding import seeded, stream
+from wbm.training.muon import Muon, orthogonalized
+
+
+@pytest.mark.parametrize("shape", [(8, 72), (40, 6)])
+def test_keeps_the_singular_vectors_and_brings_the_values_near_one(shape):
+    matrices = torch.randn(3, *shape, generator=stream(0)) * torch.logspace(-9, 9, 3)[:, None, None]
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    middle = left.mT @ orthogonalized(matrices) @ right.mT
+    values = middle.diagonal(0, 1, 2)
+    torch.testing.assert_close(middle, values.diag_embed(), atol=1e-3, rtol=0)
+    assert values.min() > 0.65 and values.max() < 1.25
+
+
+def test_steps_hidden_weights_as_torchs_muon_and_the_rest_as_adamw():
+    with seeded(0):
+        ours = nn.Sequential(nn.Conv2d(6, 8, 3), nn.Conv2d(6, 8, 3), nn.Linear(8, 1))
+    starts = [p.detach().clone() for p in ours.parameters()]
+    twins = [nn.Parameter(p.flatten(1).clone() if p.ndim == 4 else p.clone()) for p in starts]
+    options = {"lr": 0.01, "weight_decay": 0.1}
+    hidden = [twins[0], twins[2]]
+    optimizers = [
+        Muon(ours.parameters(), **options),
+        torch.optim.Muon(hidden, momentum=0.9, adjust_lr_fn="match_rms_adamw", **options),
+        torch.optim.AdamW([twins[1], *twins[3:]], **options),
+    ]
+    for step in range(4):
+        for index, (weight, twin) in enumerate(zip(ours.parameters(), twins, strict=True)):
+            weight.grad = torch.randn(weight.shape, generator=stream(step, index))
+            twin.grad = weight.grad.view_as(twin).clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    for weight, twin, start in zip(ours.parameters(), twins, starts, strict=True):
+        gap = (weight - twin.view_as(weight)).norm() / (weight - start).norm()
+        assert gap < (0.05 if weight.ndim == 4 else 1e-5)  # torch's works in bfloat16
