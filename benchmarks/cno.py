@@ -1,8 +1,10 @@
 """The CNO: against the official code, as the problem grows, in bfloat16, and compiled."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -11,6 +13,7 @@ from torch import Tensor, nn
 from benchmarks import official
 from benchmarks.measure import Settings, Times, Work, peak_memory, table, time_in_turn
 from wbm.models import CNO, AliasFreeActivation
+from wbm.objectives import WDRL, GradientPenalty, Objective
 from wbm.seeding import seeded, stream
 
 OURS, PLAIN, MATRICES = "Alias-free", "Plain activation", "Alias-free, as dense matrices"
@@ -21,7 +24,7 @@ OFFICIAL, SIMPLIFIED = "Official", 'Official "simplified"'
 class Problem:
     name: str
     batch: int
-    shape: dict[str, int]  # the arguments of CNO
+    shape: dict[str, Any]  # the arguments of CNO
     rounds: int
 
     def data(self, device: str) -> tuple[Tensor, Tensor]:
@@ -39,7 +42,7 @@ PAPER = Problem(
 SMALL = Problem(
     "`cpu` profile, batch 8",
     8,
-    {"size": 32, "levels": 2, "width": 8, "res_blocks": 1, "neck_blocks": 1, "lift_channels": 8},
+    {"size": 32, "levels": 2, "width": 16, "res_blocks": 0, "neck_blocks": 3, "lift_channels": 8},
     rounds=45,
 )
 
@@ -53,7 +56,7 @@ def build(variant: str, problem: Problem, settings: Settings) -> nn.Module:
     if variant == MATRICES:
         for layer in model.modules():
             if isinstance(layer, AliasFreeActivation):
-                layer.nonlinearity = layer.by_matrices  # type: ignore[method-assign]
+                layer.activate = layer.by_matrices  # type: ignore[method-assign]
     return model.to(settings.device)
 
 
@@ -86,6 +89,34 @@ def against_others(problem: Problem, settings: Settings) -> str:
         ratios = f"{times[name] / times[OURS]:.2f}", f"{times[name] / times[PLAIN]:.2f}"
         rows.append((name, times[name], *ratios, f"{memory.peak:,.0f}", f"{memory.added:,.0f}"))
     return table((problem.name, "Time", "/ alias-free", "/ plain", "Peak MiB", "Added MiB"), rows)
+
+
+def _infer(model: nn.Module, inputs: Tensor, _targets: Tensor) -> None:
+    with torch.no_grad():
+        model.eval()(inputs)
+
+
+def _descend(objective: Objective, model: nn.Module, inputs: Tensor, targets: Tensor) -> None:
+    model.zero_grad()
+    objective.to(inputs.device)(model, inputs, targets).backward()
+
+
+def other_uses(settings: Settings) -> str:
+    large = replace(PAPER, shape=PAPER.shape | {"size": 128})
+    uses: dict[str, tuple[Problem, Callable[..., None]]] = {
+        "Inference, batch 1": (replace(PAPER, batch=1, rounds=25), _infer),
+        "Inference, batch 64": (replace(PAPER, batch=64), _infer),
+        "Inference, 128 x 128, batch 10": (large, _infer),
+        "Gradient penalty, batch 10": (PAPER, partial(_descend, GradientPenalty())),
+        "WDRL, batch 10": (PAPER, partial(_descend, WDRL())),
+    }
+    rows = []
+    for name, (problem, use) in uses.items():
+        data = problem.data(settings.device)
+        work = {v: partial(use, build(v, problem, settings), *data) for v in (OURS, PLAIN)}
+        times = time_in_turn(work, problem.rounds, settings)
+        rows.append((name, *times.values(), f"{times[OURS] / times[PLAIN]:.2f}"))
+    return table(("Paper size", OURS, PLAIN, "/ plain"), rows)
 
 
 def growth(settings: Settings) -> str:

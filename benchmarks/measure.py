@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from tabulate import tabulate
 
 Work = Callable[[], object]
 
@@ -97,5 +98,6 @@ def _watch_memory(prepare: Callable[[], Work], settings: Settings) -> Memory:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Markdown, with names on the left and figures on the right."""
-    rule = ["---", *["--:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
+    text = [list(map(str, row)) for row in rows]
+    sides = ["left", *["right"] * (len(header) - 1)]
+    return tabulate(text, header, "pipe", colalign=sides, disable_numparse=True)

@@ -1,5 +1,6 @@
 """How long the commands take when they have nothing to train."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,28 @@ def answers(settings: Settings) -> str:
     }
     times = time_in_turn(work, 3, replace(settings, cpu_time=False))  # the time is a child's
     return table(("Command", "Time"), times.items())
+
+
+FIRST_CALL = """
+import time, torch
+from wbm.models import AliasFreeActivation
+torch.set_num_threads({threads})
+started = time.perf_counter()
+AliasFreeActivation(32, 8, 8)(torch.ones(2, 32, 8, 8))
+print(f"{{time.perf_counter() - started:.2f}} s")
+"""
+
+
+def kernel(settings: Settings) -> str:
+    """The first call of the activation in a process, with an empty cache and with a full one."""
+    command = [sys.executable, "-c", FIRST_CALL.format(threads=settings.threads)]
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        rows = [
+            (name, subprocess.check_output(command, env=environment, text=True).strip())
+            for name in ("Compiling, once", "Loading, in each later process")
+        ]
+    return table(("The CPU kernel", "Time"), rows)
 
 
 def large_sweeps(settings: Settings) -> str:

@@ -7,23 +7,27 @@ from functools import partial
 
 import torch
 
-from benchmarks import cno, forecasting, losses, official, startup
+from benchmarks import cno, forecasting, learning, losses, official, startup
 from benchmarks.measure import Settings
 from wbm.errors import require
 
 SECTIONS: dict[str, Callable[[Settings], str]] = {
     "paper": partial(cno.against_others, cno.PAPER),
     "small": partial(cno.against_others, cno.SMALL),
+    "uses": cno.other_uses,
     "growth": cno.growth,
     "precision": cno.precision,
     "loss": losses.alone,
     "step": losses.in_a_step,
     "startup": startup.answers,
+    "kernel": startup.kernel,
     "sweeps": startup.large_sweeps,
+    "learning": learning.profile,
+    "fno": learning.against_fno,
     "tsmixer": forecasting.epoch,  # last of the defaults, because its download may fail
-    "compile": cno.compiled,
+    "compile": cno.compiled,  # needs a C++ compiler
 }
-DEFAULT = [name for name in SECTIONS if name != "compile"]  # which needs a C++ compiler
+DEFAULT = [name for name in SECTIONS if name != "compile"]
 
 
 def run(sections: Sequence[str], settings: Settings) -> None:
@@ -35,7 +39,6 @@ def run(sections: Sequence[str], settings: Settings) -> None:
     if settings.official:
         official.check(settings.official)
 
-    torch.set_num_threads(settings.threads)
     processor = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}"
     print(
         f"torch {torch.__version__}, {torch.cuda.get_device_name() if on_gpu else processor},",
@@ -43,4 +46,6 @@ def run(sections: Sequence[str], settings: Settings) -> None:
         f"load average at the start: {os.getloadavg()[0]:.1f}",
     )
     for name in sections:
+        # A sweep gives each run one thread, so that is how learning is timed.
+        torch.set_num_threads(1 if name in ("learning", "fno") else settings.threads)
         print(f"\n<!-- {name} -->\n{SECTIONS[name](settings)}", flush=True)
