@@ -2,13 +2,17 @@
 # same results, and `neutral` holds the options that it gained, with their defaults.
 CIFAR:
   versions:
-  - [eaef069e0ecd, 8792db2016ab]
+  - [eaef069e0ecd, 8792db2016ab, e5892bb60bc4]
+CNO:
+  neutral: {centred: false, periodic: false}
+  versions:
+  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba]
 Cauchy:
   versions:
-  - [eeadff5ee135, 4703606fdbc5]
+  - [eeadff5ee135, 4703606fdbc5, 64870bed960c]
 Correlated:
   versions:
-  - [b17b48705085, eac6efa0944b]
+  - [b17b48705085, eac6efa0944b, 5f332edc3199]
 ETT:
   versions:
   - [bf2425b5caee, 65607a26b363]
@@ -17,25 +21,28 @@ Friedman:
   - [3b229b2e4b3d, 91b3e3fd44a7]
 Gaussian:
   versions:
-  - [c069b376dde3, 1cacbe24e3f9]
+  - [c069b376dde3, 1cacbe24e3f9, c6502fac90cd]
+MLP:
+  versions:
+  - [4ff6fd7536e4, 2bc8bf1e699e]
 Mispair:
   versions:
-  - [726817cf1545, 569d1a5b3dd2]
+  - [726817cf1545, 569d1a5b3dd2, 57d3c0c6153a]
 Multiplicative:
   versions:
-  - [605466770b76, 54a941f179c4]
+  - [605466770b76, 54a941f179c4, b0361819aa0f]
 NavierStokes:
   versions:
   - [3bfdae4b6a0b, 39dad9e9b0d5, 392301590c90]
 Quantize:
   versions:
-  - [3a1f6a6ace3b, 8cb04c5bf379]
+  - [3a1f6a6ace3b, 8cb04c5bf379, a70628537111]
 RobustWBMLoss:
   versions:
-  - [a49a5b779b44]
+  - [a49a5b779b44, 965dc9738e5b, c55474926750]
 SaltPepper:
   versions:
-  - [12c9e91d5cd7, 2f3ce5d1a85d]
+  - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
