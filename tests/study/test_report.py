@@ -126,3 +126,13 @@ def test_the_committed_verdicts_come_from_the_committed_records(wbm, tmp_path):
         assert (tmp_path / name).read_text() == (RESULTS / name).read_text()
     drawn, kept = ({p.name for p in folder.glob("figures/*")} for folder in (tmp_path, RESULTS))
     assert drawn == kept
+
+
+def test_two_losses_from_plans_with_other_settings_are_not_compared(made_up, planned, folder):
+    longer = [config | {"epochs": 99} for config in planned("ns_cauchy")]
+    plans.store(folder, "ns_cauchy", "cpu", longer)
+    made_up(folder, longer + planned("wdrl_cauchy"), halved)
+    items = accuracy.figures_6_and_1(Study(folder))
+    found = {item.id: item.finding for item in items if isinstance(item, Claim)}
+    assert found["fig6-mse"].effect and found["fig6-wdrl"].verdict == "not_run"
+    assert found["fig6-wdrl"].notes == ["The two sides share no set-up."]

@@ -72,12 +72,14 @@ def compare(
     With ``peers``, the runs of all methods, only the conditions that they show to be informative
     count. A timing has none.
     """
+    planned = not (subject.empty or reference.empty)
     subject, reference = _shared(subject, reference), _shared(reference, subject)
     both = pd.concat([subject, reference])
     if missing := name_missing(both, score):
         return Finding(Verdict.NOT_RUN, missing=missing)
     if subject.empty or reference.empty:
-        return Finding(Verdict.NOT_RUN, notes=["No experiment plans these runs."])
+        note = "The two sides share no set-up." if planned else "No experiment plans these runs."
+        return Finding(Verdict.NOT_RUN, notes=[note])
     ours, theirs = (_by_seed(runs, score) for runs in (subject, reference))
     conditions = subject.drop_duplicates("condition").set_index("condition").loc[ours.index]
     settings = varying(conditions)
@@ -105,7 +107,8 @@ def compare(
 def _shared(runs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     runs = runs[runs.seed.isin(others.seed)]
     common = runs.condition.isin(others.condition)
-    return runs[common] if common.any() else runs
+    # Only a method against itself is about two conditions. Two methods need one set-up.
+    return runs if set(runs.method) == set(others.method) and not common.any() else runs[common]
 
 
 def _by_seed(runs: pd.DataFrame, score: str) -> pd.DataFrame:

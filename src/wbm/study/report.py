@@ -25,7 +25,8 @@ STATES = ("done", "diverged", "failed", "missing")
 SCALE = (
     "**This is not the papers' scale.** The `{profile}` profile trains smaller models, for less "
     "time, on coarser or fewer samples. A verdict says what happens here: it neither confirms nor "
-    "refutes what happens at full size."
+    "refutes what happens at full size. The settings are those stored with the records, in "
+    "`runs/plans.jsonl`, whatever the profile's file says now."
 )
 METHOD = (
     "The PDE data is regenerated from its equations, except in claims that name a published file. "
