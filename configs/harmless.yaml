@@ -6,7 +6,7 @@ CIFAR:
 CNO:
   neutral: {centred: false, periodic: false}
   versions:
-  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba]
+  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7]
 Cauchy:
   versions:
   - [eeadff5ee135, 4703606fdbc5, 64870bed960c]

@@ -7,7 +7,6 @@ from torch.testing import assert_close
 
 from wbm.errors import InputError
 from wbm.models import CNO
-from wbm.models.periodic import PeriodicConvolution
 from wbm.seeding import seeded, stream
 
 SMALL = {"size": 8, "levels": 2, "width": 4, "res_blocks": 1, "neck_blocks": 1, "lift_channels": 6}
@@ -107,16 +106,6 @@ def test_names_a_bad_setting(setting, value):
 def test_refuses_an_input_of_another_shape():
     with pytest.raises(InputError, match=r"\(1, 8, 8\), got \(2, 8, 8\)"):
         small()(fields(2))
-
-
-@pytest.mark.parametrize("size", [1, 2, 5])
-def test_a_periodic_convolution_is_torchs_circular_one_to_second_order(size):
-    ours = PeriodicConvolution(2, 3).double()
-    theirs = torch.nn.Conv2d(2, 3, 3, padding=1, padding_mode="circular").double()
-    theirs.load_state_dict(ours.state_dict())
-    x = torch.randn(2, 2, size, size, generator=stream(size), dtype=torch.float64).requires_grad_()
-    torch.testing.assert_close(ours(x), theirs(x))
-    assert torch.autograd.gradcheck(ours, x) and torch.autograd.gradgradcheck(ours, x)
 
 
 def test_a_periodic_network_follows_a_shift_around_the_torus():

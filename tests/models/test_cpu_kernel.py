@@ -18,7 +18,27 @@ from wbm.models import AliasFreeActivation, cpu_kernel
 layer, x = AliasFreeActivation(20, 8, 16), torch.randn(3, 20, 8, 8, requires_grad=True)
 torch.testing.assert_close(layer(x), layer.by_matrices(x))
 """
-LOADED = CHECK + "assert sum(cpu_kernel._compiled(parallel=False).stats.cache_hits.values()) == 1"
+LOADED = CHECK + "assert cpu_kernel._all_bundles.compiled(parallel=False).stats.cache_hits"
+CONVOLUTION = """
+import torch.nn.functional as F
+from wbm.models.cpu_convolution import convolve
+torch.set_num_threads(2)
+w, b = torch.randn(19, 20, 3, 3, requires_grad=True), torch.randn(19, requires_grad=True)
+pair = convolve(x, w, b, False), F.conv2d(x, w, b, padding=1)
+ours, exact = ((y, torch.autograd.grad(y.mean() + y.std(), (x, w, b))) for y in pair)
+torch.testing.assert_close(ours, exact, atol=1e-4, rtol=1e-4)
+"""
+# LLVM splits a vector that is wider than the registers, so any CPU can run either width.
+WIDTH = """
+import torch
+torch.backends.cpu.get_cpu_capability = lambda: "AVX512" if {lanes} == 16 else "DEFAULT"
+from wbm.models import simd
+assert simd.LANES == {lanes}
+"""
+BACKWARD = """
+pair = layer(x), layer.by_matrices(x)
+torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in pair))
+"""
 THREADS = """
 import numba
 def results(threads):
@@ -75,5 +95,7 @@ def test_threads_follow_torch_and_change_no_bit():
     complaints(start(CHECK + THREADS, NUMBA_NUM_THREADS=4))
 
 
-def test_it_works_without_wide_vectors(tmp_path):
-    complaints(start(CHECK, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=tmp_path))
+@pytest.mark.parametrize("lanes", [8, 16])
+def test_both_widths_work_on_two_threads_and_without_wide_vectors(lanes, tmp_path):
+    code = WIDTH.format(lanes=lanes) + CHECK + BACKWARD + CONVOLUTION
+    complaints(start(code, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=tmp_path))

@@ -1,6 +1,7 @@
 """The convolutional neural operator of Raonic et al. (2023)."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -9,8 +10,8 @@ from torch import Tensor, nn
 from wbm.errors import require
 from wbm.models.activation import Activation, AliasFreeActivation, PlainActivation
 from wbm.models.centring import Centring
+from wbm.models.convolution import Convolution
 from wbm.models.heap import keep_freed_memory
-from wbm.models.periodic import PeriodicConvolution
 
 ACTIVATIONS: dict[str, type[Activation]] = {
     "alias_free": AliasFreeActivation,
@@ -77,7 +78,7 @@ class CNO(nn.Module):
         keep_freed_memory()
         self.input_shape = (in_channels, size, size)
         self.centring = Centring(in_channels, out_channels, size) if centred else None
-        make = _Layers(ACTIVATIONS[activation], PeriodicConvolution if periodic else _zero_padded)
+        make = _Layers(ACTIVATIONS[activation], partial(Convolution, periodic=periodic))
         channels = [width // 2 * 2**level for level in range(levels + 1)]
         sizes = [size // 2**level for level in range(levels + 1)]
 
@@ -127,10 +128,6 @@ class CNO(nn.Module):
 class _Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)
-
-
-def _zero_padded(inputs: int, outputs: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, padding=1)
 
 
 class _Layers(NamedTuple):
