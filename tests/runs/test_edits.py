@@ -302,3 +302,37 @@ def test_maintainers_declare_for_everyone(wbm, tiny, tmp_path, monkeypatch):
     assert printed == "HuberLoss: starts a new version\nL1Loss: keeps its results\n"
     assert [run(config)["ended"] in before for config in configs] == [True, False]
     assert not harmless.undeclared()
+
+
+def test_a_new_option_is_replayed_with_files_beside_the_runs(edit, sweep, tmp_path):
+    sweep("loss=mine")
+    (folder,) = (tmp_path / "runs").iterdir()
+    for name in ("notes.txt", f"{folder.name}.tar"):
+        folder.with_name(name).touch()
+    edit(more=" ** self.gain", **GAINED)
+    assert "To do: 0 runs" in sweep("loss=mine")
+
+
+def test_a_real_edit_can_follow_a_neutral_one(edit, sweep, tmp_path):
+    sweep("loss=mine")
+    edit(more=" ** self.gain", **GAINED)
+    sweep("loss=mine")
+    edit(more=" ** (2 * self.gain)", **GAINED)
+    assert "To do: 1 runs" in sweep("loss=mine")
+    assert len(versions(tmp_path)) == 2
+
+
+def test_a_report_takes_corrected_looks_without_training(wbm, edit, sweep, tmp_path):
+    edit("label: Draft\ncolour: redish")
+    sweep("loss=mine")
+    code, printed = wbm("report", tmp_path / "runs")
+    assert code == 1 and "--config-dir" in printed
+    edit("label: Final\ncolour: red\nmarker:")
+    code, printed = wbm("report", tmp_path / "runs", "--config-dir", tmp_path / "mine")
+    assert code == 0 and "Final" in printed and "Draft" not in printed
+
+
+def test_status_takes_a_folder_as_report_does(wbm, tiny, tmp_path):
+    wbm("train", *tiny)
+    folder = (tmp_path / "runs").rename(tmp_path / "résultats")
+    assert "1 runs: 1 done" in wbm("status", folder)[1]

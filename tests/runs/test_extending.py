@@ -88,3 +88,41 @@ def test_an_fno_trains_resumes_and_loads(call, monkeypatch):
             assert saved["trainer"]["step"] == step
     assert run(config)["metrics"] == whole["metrics"]
     assert package.load(whole["folder"]).predict(torch.rand(2, 1, 40, 40)).shape == (2, 1, 40, 40)
+
+
+FROM_NUMPY = """
+import numpy as np
+from wbm.data.base import Dataset, Split
+
+class Ripples:
+    kind = "table"
+    def __init__(self, rows): ...
+    def fingerprint(self, folders):
+        return "generated"
+    def load(self, folders, seed):
+        x = np.random.default_rng(seed).normal(size=(32, 2))
+        return Dataset(self.kind, *[Split(x, {targets})] * 3)
+"""
+OWN = shlex.split("train --config-dir mine dataset=ripples model=linear loss=charbonnier")
+
+
+@pytest.mark.parametrize(
+    ("targets", "outcome"),
+    [
+        ("x[:, :1]", "done"),
+        ("x[:, 0]", "inputs of shape [32, 2] and targets of shape [32]."),
+        ("x[1:]", "inputs of shape [32, 2] and targets of shape [31, 2]."),
+    ],
+)
+def test_data_from_numpy_trains_or_its_shape_is_named(call, wbm, write, targets, outcome):
+    write("mine/dataset/ripples.py", FROM_NUMPY.format(targets=targets))
+    code, printed = wbm(*OWN, *QUICK, "noise=cauchy")
+    assert outcome in printed and code == (outcome != "done")
+
+
+def test_predictions_are_not_broadcast_against_the_targets(call, wbm, write):
+    model = dict(FILES)["mine/model/linear_map.py"]
+    write("mine/model/linear_map.py", model.replace("unflatten(1, self.shape)", "squeeze(1)"))
+    code, printed = wbm(*OWN, *QUICK)
+    assert code == 1 and "predicts shape [512] for targets of shape [512, 1]" in printed
+    assert not any(map(records.is_final, records.read_all("runs")))

@@ -52,3 +52,12 @@ def test_the_picture_has_the_error_and_the_noise_level(
     panel = drawn[0].axes[4 if kind == "field" else 1]
     shown = panel.images[0].get_array() if kind == "field" else panel.lines[0].get_ydata()
     assert (shown == -2).all()
+
+
+def test_the_picture_shows_the_only_sample_that_the_noise_hit(tiny, model, tmp_path, monkeypatch):
+    drawn, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: (drawn.append(f), save(f, *a, **k)))
+    clean, noisy = constant("field", [1, 4, 4], 3.0), constant("field", [1, 4, 4], 3.0)
+    noisy.validation.targets[2] = 8
+    draw_prediction(tmp_path / "picture.png", load([*tiny, "noise=cauchy"]), model, clean, noisy)
+    assert [axes.images[0].get_array().max() for axes in drawn[0].axes[1:15:5]] == [8, 3, 3]

@@ -92,3 +92,9 @@ def test_a_cno_works_on_its_own_grid(tiny):
 def test_an_impossible_evaluation_is_refused(wbm, tiny, line, cause):
     code, printed = wbm("evaluate", trained(*tiny)[2], *line.split())
     assert code == 1 and cause in printed
+
+
+def test_the_path_that_a_run_prints_can_be_loaded(wbm, tiny):
+    path = wbm("train", *tiny)[1].split("Record:")[1].strip()
+    assert package.load(path).record["name"] in path
+    assert wbm("evaluate", path)[0] == 0

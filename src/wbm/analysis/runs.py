@@ -19,6 +19,7 @@ from wbm.analysis import versions
 from wbm.errors import require
 from wbm.runs import identity, records
 from wbm.runs.format1 import UNKNOWN_DATA
+from wbm.runs.looks import in_folder
 from wbm.runs.records import Record
 
 # The columns that are not settings, beside the metrics.
@@ -28,13 +29,25 @@ LOOKS = ["data", "label", "colour", "marker", "look", "added"]
 
 
 def load_runs(
-    folder: Path | str, profile: str | None = None, metric: str | None = None
+    folder: Path | str,
+    profile: str | None = None,
+    metric: str | None = None,
+    config_dir: Path | None = None,
 ) -> pd.DataFrame:
     """The records anywhere under ``folder``. They must have one profile, unless one is chosen.
 
-    ``metric`` becomes the ``error``, in place of each data set's usual one.
+    ``metric`` becomes the ``error``, in place of each data set's usual one. The labels, colours
+    and markers that the files in ``config_dir`` have now replace those in the records.
     """
-    return as_runs(read_profile(Path(folder), profile), metric)
+    found = read_profile(Path(folder), profile)
+    if config_dir:
+        now = {group: in_folder(config_dir, group) for group in ("loss", "dataset")}
+        for record in found:
+            config = record["config"]
+            record["config"] = config | {
+                group: config[group] | now[group].get(config[group]["name"], {}) for group in now
+            }
+    return as_runs(found, metric)
 
 
 def read_profile(folder: Path, profile: str | None) -> list[Record]:

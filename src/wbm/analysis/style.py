@@ -62,8 +62,12 @@ def look(
     usual = built_in("loss").get(loss, {})
     spare = SPARE_COLOURS[crc32(loss.encode()) % len(SPARE_COLOURS)]
     colour, marker = colour or usual.get("colour", spare), marker or usual.get("marker", "h")
-    require(is_color_like(colour), f"loss={loss}: {colour} is not a colour of Matplotlib")
-    require(marker in MarkerStyle.markers, f"loss={loss}: {marker} is not a marker of Matplotlib")
+    advice = (
+        "of Matplotlib. Correct its YAML file, and report with --config-dir or, for the papers' "
+        "figures, launch the experiment again"
+    )
+    require(is_color_like(colour), f"loss={loss}: {colour} is not a colour {advice}")
+    require(marker in MarkerStyle.markers, f"loss={loss}: {marker} is not a marker {advice}")
     return Look(str(label or usual.get("label", loss)), colour, marker)
 
 

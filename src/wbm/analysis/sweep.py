@@ -34,9 +34,10 @@ def report_sweep(
     metric: str | None = None,
     reference: str | None = None,
     titles: bool = True,
+    config_dir: Path | None = None,
 ) -> str:
     """Write the report, and return what to print."""
-    runs = load_runs(folder, profile, metric)
+    runs = load_runs(folder, profile, metric, config_dir)
     require(runs.status.isin(["done", "diverged"]).any(), f"{folder} holds no finished run")
     runs = filtered(runs, filters, folder)
     _check_choices(runs, metric, reference)

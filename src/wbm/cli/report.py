@@ -33,6 +33,11 @@ def main() -> None:
         action="store_false",
         help="leave titles and small print out of the figures, and put them in REPORT.md",
     )
+    parser.add_argument(
+        "--config-dir",
+        type=Path,
+        help="take labels, colours and markers from today's files there, not from the records",
+    )
     options = parser.parse_intermixed_args()
     given, filters = options.folder, options.filters
     if given and "=" in given and not Path(given).is_dir():
@@ -40,6 +45,8 @@ def main() -> None:
     folder = Path(given or ("results" if options.papers else "runs"))
     profiles = [text for text in filters if text.startswith("profile=")]
     profile = profiles[0].removeprefix("profile=") if profiles else options.profile
+    config_dir = options.config_dir
+    require(not config_dir or config_dir.is_dir(), f"--config-dir: there is no folder {config_dir}")
     # pandas and matplotlib are slow to import
     if options.papers:
         from wbm.study.report import report_papers
@@ -48,9 +55,10 @@ def main() -> None:
             filters == profiles and not (options.metric or options.reference),
             "the papers fix their runs, metrics and references; leave out --papers to choose them",
         )
+        require(not config_dir, "--papers takes labels from each experiment's last launch")
         print(report_papers(folder, options.out or folder, profile, options.titles))
     else:
         from wbm.analysis.sweep import report_sweep
 
         out, choices = options.out or folder / "report", (options.metric, options.reference)
-        print(report_sweep(folder, out, profile, filters, *choices, options.titles))
+        print(report_sweep(folder, out, profile, filters, *choices, options.titles, config_dir))

@@ -4,12 +4,12 @@ import argparse
 
 from wbm.errors import require
 from wbm.sweeps import status
-from wbm.sweeps.plan import plan, searching
+from wbm.sweeps.plan import plan, quoted, searching
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description="Show the runs of a sweep, given its overrides. With none, or only runs_dir=, "
+        description="Show the runs of a sweep, given its overrides. With none, or only a folder, "
         "show every run that was started in that folder."
     )
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
@@ -17,8 +17,9 @@ def main() -> None:
     parser.add_argument("--traceback", action="store_true", help="print each failure's traceback")
     parser.add_argument("--config-dir", help="a folder of your own configs, as for training")
     arguments = parser.parse_intermixed_args()
-    configs = plan([*arguments.overrides, *searching(arguments.config_dir)])
-    if all(override.startswith("runs_dir=") for override in arguments.overrides):
+    overrides = [o if "=" in o else f"runs_dir={quoted(o)}" for o in arguments.overrides]
+    configs = plan([*overrides, *searching(arguments.config_dir)])
+    if all(override.startswith("runs_dir=") for override in overrides):
         folders = [config.runs_dir.expanduser() for config in configs]
         for folder in folders:
             require(folder.is_dir(), f"There is no folder {folder}; name one with runs_dir=")

@@ -3,14 +3,16 @@
 import inspect
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import nn
 
-from wbm.data.base import Dataset, DataSource, Folders, Kind
+from wbm.data.base import Dataset, DataSource, Folders, Kind, Split
 from wbm.errors import InputError, require
 from wbm.noise import Noise
 from wbm.objectives import GradientPenalty, Mixup, Objective, Supervised
@@ -106,7 +108,27 @@ def fingerprint(config: Config) -> str:
 
 
 def load_data(config: Config) -> Dataset:
-    return build_source(config).load(folders(config), config.seed)
+    data = build_source(config).load(folders(config), config.seed)
+    origin = f"dataset={config.dataset['name']}"
+    require(isinstance(data, Dataset), f"{origin}: `load` must return a wbm.data.base.Dataset")
+    train, validation, test = (
+        _as_tensors(getattr(data, name), f"{origin}: its {name} set")
+        for name in ("train", "validation", "test")
+    )
+    return replace(data, train=train, validation=validation, test=test)
+
+
+def _as_tensors(split: Split, origin: str) -> Split:
+    """A user's data often comes from NumPy, in float64."""
+    inputs, targets = (
+        torch.as_tensor(side, dtype=torch.float32) for side in (split.inputs, split.targets)
+    )
+    require(
+        len(inputs) == len(targets) and (min(inputs.ndim, targets.ndim) >= 2 or not len(inputs)),
+        f"{origin} has inputs of shape {list(inputs.shape)} and targets of shape "
+        f"{list(targets.shape)}. Both must be (samples, ...), and (samples, 1) for one number each",
+    )
+    return replace(split, inputs=inputs, targets=targets)
 
 
 def build_recipe(config: Config) -> Recipe:

@@ -3,15 +3,26 @@
 import math
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from wbm.data.base import Dataset
+from wbm.errors import require
 from wbm.runs.config import Config
 from wbm.training.loop import Monitor
 from wbm.training.metrics import largest_input_gradients, predict, score
 
 GRADIENT_SNAPSHOTS = 10
 PERCENTILES = (5, 25, 50, 75, 95)
+
+
+def checked_score(prediction: Tensor, target: Tensor, data: Dataset) -> dict[str, float]:
+    """Torch would broadcast (n,) against (n, 1), and score each prediction on every target."""
+    require(
+        prediction.shape == target.shape,
+        f"The model predicts shape {list(prediction.shape)} for targets of shape "
+        f"{list(target.shape)}. They must be the same",
+    )
+    return score(prediction, target, data.kind == "image")
 
 
 def build_monitor(config: Config, data: Dataset, clean: Dataset) -> Monitor:
@@ -30,7 +41,7 @@ def build_monitor(config: Config, data: Dataset, clean: Dataset) -> Monitor:
         if len(data.validation):
             prediction = predict(model, data.validation.inputs)
             for prefix, target in targets.items():
-                scores = score(prediction, target, data.kind == "image")
+                scores = checked_score(prediction, target, data)
                 row |= {f"{prefix}_{name}": value for name, value in scores.items()}
         count = config.gradient_images
         if count and data.kind == "image" and (config.epochs - epoch) % spacing == 0:

@@ -37,7 +37,8 @@ def draw_prediction(
     before, after = getattr(clean, name), getattr(noisy, name)
     hit = _differs(before.inputs, after.inputs) | _differs(before.targets, after.targets)
     count = SAMPLES[clean.kind]
-    pool = hit.nonzero()[:, 0].numpy() if hit.sum() >= count else np.arange(len(before))
+    hit_first = hit.argsort(descending=True, stable=True).numpy()
+    pool = hit_first[: max(count, int(hit.sum()))] if hit.any() else hit_first
     if clean.kind == "table":
         pool = np.arange(len(before))
     chosen = pool[np.linspace(0, len(pool) - 1, min(count, len(pool))).astype(int)]

@@ -75,7 +75,7 @@ def read_written(folder: Path) -> Record | None:
     path = folder / RESULT
     try:
         record = _recognized(_read_json(path), path)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):  # files lie beside the runs, too
         return None
     if record["name"] != folder.name and RUN_NAME.fullmatch(folder.name):
         raise NotThisRun(f"{path} is misplaced: it is the record of {record['name']}; move it away")

@@ -14,11 +14,12 @@ from wbm.runs.config import Config
 from wbm.runs.corruption import Corruption
 from wbm.runs.detection import detection_scores
 from wbm.runs.locate import Place, locate, run_folder
+from wbm.runs.monitoring import checked_score
 from wbm.runs.provenance import provenance
 from wbm.runs.records import Record
 from wbm.runs.tracking import Tracker
 from wbm.runs.training import Training
-from wbm.training import Diverged, predict, score, trivial_prediction
+from wbm.training import Diverged, predict, trivial_prediction
 
 
 def run(config: Config, training: Training | None = None) -> Record:
@@ -126,7 +127,7 @@ def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, flo
 
 def clean_scores(prediction: Tensor, data: Dataset) -> dict[str, float]:
     """Of predictions for the test set."""
-    scores = score(prediction, data.test.targets, data.kind == "image")
+    scores = checked_score(prediction, data.test.targets, data)
     return {f"test_{name}": value for name, value in scores.items()}
 
 

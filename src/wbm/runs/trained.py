@@ -108,6 +108,8 @@ def _resampled(fields: Tensor, size: list[int]) -> Tensor:
 
 def load_run(folder: Path, config_dirs: tuple[Path, ...] = ()) -> TrainedRun:
     folder = folder.expanduser().resolve()
+    if folder.name in (records.RESULT, records.CHECKPOINT):  # a run ends by printing the first
+        folder = folder.parent
     record = records.read(folder)
     if record is None:
         raise InputError(f"{folder} holds neither a finished run nor a model of `wbm fit`")
