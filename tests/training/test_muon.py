@@ -37,3 +37,14 @@ def test_steps_hidden_weights_as_torchs_muon_and_the_rest_as_adamw():
     for weight, twin, start in zip(ours.parameters(), twins, starts, strict=True):
         gap = (weight - twin.view_as(weight)).norm() / (weight - start).norm()
         assert gap < (0.05 if weight.ndim == 4 else 1e-5)  # torch's works in bfloat16
+
+
+def test_a_closure_gives_the_gradient_and_the_result():
+    weight = nn.Parameter(torch.eye(4))
+
+    def closure():
+        (loss := weight.trace()).backward()
+        return loss
+
+    assert Muon([weight], weight_decay=0).step(closure) == 4
+    assert weight.trace() < 4

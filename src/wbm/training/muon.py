@@ -20,7 +20,9 @@ class Muon(torch.optim.AdamW):
     """
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+    def step(self, closure: Any = None) -> Any:
+        with torch.enable_grad():
+            loss = closure() if closure else None
         for group in self.param_groups:
             # Matrices of one shape share their products, which are small.
             alike: dict[tuple[int, ...], list[Tensor]] = defaultdict(list)
@@ -33,6 +35,7 @@ class Muon(torch.optim.AdamW):
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                     weight.sub_(update.view(weight.shape))
         super().step()
+        return loss
 
     def _direction(self, weight: Tensor) -> Tensor:
         """Nesterov's momentum as a matrix. It takes the gradient, so that AdamW passes over it."""
