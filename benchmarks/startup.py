@@ -9,8 +9,8 @@ from functools import partial
 
 from benchmarks.measure import Settings, table, time_in_turn
 from wbm.runs import records
+from wbm.runs.locate import Locator
 from wbm.runs.run import run
-from wbm.sweeps import status
 from wbm.sweeps.plan import plan, quoted
 
 WBM = (sys.executable, "-c", "from wbm.cli.main import main; main()")
@@ -34,16 +34,17 @@ def answers(settings: Settings) -> str:
 
 FIRST_CALL = """
 import time, torch
-from wbm.models import AliasFreeActivation
+from wbm.models import CNO
 torch.set_num_threads({threads})
+model = CNO(8, levels=1, res_blocks=0, neck_blocks=0)
 started = time.perf_counter()
-AliasFreeActivation(32, 8, 8)(torch.ones(2, 32, 8, 8))
+model(torch.ones(2 * {threads}, 1, 8, 8)).sum().backward()
 print(f"{{time.perf_counter() - started:.2f}} s")
 """
 
 
 def kernel(settings: Settings) -> str:
-    """The first call of the activation in a process, with an empty cache and with a full one."""
+    """The first step of a tiny CNO in a process, with an empty cache and with a full one."""
     command = [sys.executable, "-c", FIRST_CALL.format(threads=settings.threads)]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
@@ -51,7 +52,7 @@ def kernel(settings: Settings) -> str:
             (name, subprocess.check_output(command, env=environment, text=True).strip())
             for name in ("Compiling, once", "Loading, in each later process")
         ]
-    return table(("The CPU kernel", "Time"), rows)
+    return table(("The CPU kernels", "Time"), rows)
 
 
 def large_sweeps(settings: Settings) -> str:
@@ -62,9 +63,9 @@ def large_sweeps(settings: Settings) -> str:
         grid += ["picture=false", "wandb.mode=disabled"]
         configs = plan([*grid, "seed=range(2000)"])
         record = run(configs[0])
-        for planned in status.planned(configs):
-            assert planned.folder
-            records.write_result(planned.folder, record | {"name": planned.name})
+        for found in map(Locator(), configs):
+            own = {"name": found.folder.name} | found.run
+            records.write_result(found.folder, record | own)
         commands = {
             "A sweep that skips 1,000 runs": (["train", "-m", *grid, "seed=range(200)"], 1000),
             "`wbm status` of a folder of 10,000": (["status", place], 10_000),

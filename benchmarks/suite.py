@@ -10,6 +10,8 @@ import torch
 from benchmarks import cno, forecasting, learning, losses, official, startup
 from benchmarks.measure import Settings
 from wbm.errors import require
+from wbm.runs.config import load
+from wbm.runs.device import set_arithmetic
 
 SECTIONS: dict[str, Callable[[Settings], str]] = {
     "paper": partial(cno.against_others, cno.PAPER),
@@ -36,6 +38,9 @@ def run(sections: Sequence[str], settings: Settings) -> None:
     require(settings.threads >= 1, f"threads must be at least 1, got {settings.threads}")
     on_gpu = settings.device == "cuda"
     require(not on_gpu or torch.cuda.is_available(), "the device is cuda, but torch finds no GPU")
+    if on_gpu:  # as a run does
+        defaults = load([])
+        set_arithmetic(defaults.tf32, defaults.deterministic)
     if settings.official:
         official.check(settings.official)
 
