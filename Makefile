@@ -33,7 +33,7 @@ test-slurm: $(READY)  ## the tests on a one-node SLURM; needs root
 test-gpu: $(READY)  ## the tests on a GPU, and its benchmark
 	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('make test-gpu needs a GPU, and torch can use none here')"
 	$(BIN)/pytest -q -m gpu tests/gpu $(ARGS)
-	$(BIN)/python -m benchmarks paper step --device cuda
+	$(BIN)/python -m benchmarks gpu --device cuda
 
 setup: $(READY)  ## install into .venv
 

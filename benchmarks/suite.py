@@ -7,7 +7,7 @@ from functools import partial
 
 import torch
 
-from benchmarks import cno, forecasting, learning, losses, official, startup
+from benchmarks import cno, forecasting, gpu, learning, losses, official, startup
 from benchmarks.measure import Settings
 from wbm.errors import require
 from wbm.runs.config import load
@@ -28,8 +28,9 @@ SECTIONS: dict[str, Callable[[Settings], str]] = {
     "fno": learning.against_fno,
     "tsmixer": forecasting.epoch,  # last of the defaults, because its download may fail
     "compile": cno.compiled,  # needs a C++ compiler
+    "gpu": gpu.steps,
 }
-DEFAULT = [name for name in SECTIONS if name != "compile"]
+DEFAULT = [name for name in SECTIONS if name not in ("compile", "gpu")]
 
 
 def run(sections: Sequence[str], settings: Settings) -> None:

@@ -43,8 +43,9 @@ gradient_images: ${oc.select:preset.gradient_images,0}
 
 device: auto
 compile: false
-tf32: true  # these two apply to a GPU
+tf32: true  # these three apply to a GPU
 deterministic: true
+cuda_graphs: true
 data_dir: ${oc.env:WBM_DATA_DIR,data}
 cache_dir: ${oc.env:WBM_CACHE_DIR,cache}
 runs_dir: runs

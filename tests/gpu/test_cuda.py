@@ -57,7 +57,7 @@ def exact():
     set_arithmetic(tf32=False, deterministic=True)
 
 
-def trainer(model, objective, device="cuda", **recipe):
+def trainer(model, objective, device="cuda", graphs=True, **recipe):
     """Three epochs, each of four full batches and a short one."""
     make, *shapes = MODELS[model]
     data = Split(*(torch.rand(35, *shape, generator=stream(i)) for i, shape in enumerate(shapes)))
@@ -65,7 +65,7 @@ def trainer(model, objective, device="cuda", **recipe):
         network = make()
     objective = OBJECTIVES[objective]() if isinstance(objective, str) else objective
     recipe = Recipe(3, 8, schedule="cosine", average=0.5, **recipe)
-    return Trainer(network, objective, data, recipe, device=device)
+    return Trainer(network, objective, data, recipe, device=device, graphs=graphs)
 
 
 def state(trainer):
@@ -118,24 +118,30 @@ def test_cuda_gives_the_loss_and_the_gradient_of_the_cpu(model, objective):
 
 
 @pytest.mark.parametrize(("model", "objective"), EVERY_KIND)
-def test_a_seed_repeats_and_resumes_bit_for_bit(model, objective, tmp_path):
+def test_neither_replaying_nor_resuming_changes_a_bit(model, objective, tmp_path):
     set_arithmetic(tf32=True, deterministic=True)
-    whole, saved, resumed = (trainer(model, objective) for _ in range(3))
-    whole.fit()
-    for _ in saved.steps():
-        if saved.step == 7:
-            save_checkpoint(saved, tmp_path / "checkpoint.pt")
-    load_checkpoint(resumed, tmp_path / "checkpoint.pt")
-    resumed.fit()
-    for other in (saved, resumed):
-        torch.testing.assert_close(state(other), state(whole), rtol=0, atol=0)
+    plain, replayed = trainer(model, objective, graphs=False), trainer(model, objective)
+    plain.fit()
+    for _ in replayed.steps():
+        if replayed.step == 7:
+            save_checkpoint(replayed, tmp_path / "checkpoint.pt")
+    recorded = model not in ("tsmixer", "dropout") and objective != "mixup"
+    assert bool(replayed.descend.recording) == recorded and not plain.descend.recording
+    torch.testing.assert_close(state(replayed), state(plain), rtol=0, atol=0)
+    for resumed in (trainer(model, objective), replayed):
+        load_checkpoint(resumed, tmp_path / "checkpoint.pt")
+        resumed.fit()
+        torch.testing.assert_close(state(resumed), state(plain), rtol=0, atol=0)
 
 
-def test_muon_follows_the_cpu():
-    on_gpu, on_cpu = (trainer("cno", "mse", device, optimizer="muon") for device in ("cuda", "cpu"))
-    on_gpu.fit()
-    on_cpu.fit()
-    assert on_gpu.history == [pytest.approx(row, rel=1e-2) for row in on_cpu.history]
+def test_muon_is_replayed_and_follows_the_cpu():
+    places = [("cuda", True), ("cuda", False), ("cpu", False)]
+    replayed, plain, on_cpu = runs = [trainer("cno", "mse", *p, optimizer="muon") for p in places]
+    for run in runs:
+        run.fit()
+    assert replayed.descend.recording
+    torch.testing.assert_close(state(replayed), state(plain), rtol=0, atol=0)
+    assert plain.history == [pytest.approx(row, rel=1e-2) for row in on_cpu.history]
 
 
 @pytest.mark.parametrize("devices", [("cpu", "cuda"), ("cuda", "cpu")])
@@ -147,6 +153,19 @@ def test_a_checkpoint_resumes_on_the_other_device(devices, tmp_path):
     load_checkpoint(second, tmp_path / "checkpoint.pt")
     second.fit()
     assert second.history == [pytest.approx(row, rel=1e-3) for row in first.history]
+
+
+def test_a_loss_with_state_in_python_is_called_at_every_step():
+    class Counting(losses.MSELoss):
+        calls = 0
+
+        def forward(self, prediction, target):
+            self.calls += 1
+            return super().forward(prediction, target)
+
+    run = trainer("cno", Supervised(Counting()))
+    run.fit()
+    assert run.objective.loss.calls == run.step == 15
 
 
 def test_bfloat16_follows_float32():
@@ -167,9 +186,10 @@ def waits(work):
     return sum("called a synchronizing" in str(warning.message) for warning in caught)
 
 
+@pytest.mark.parametrize("graphs", [False, True])
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_only_a_matching_waits_for_the_gpu(objective):
-    steps = trainer("cno", objective).steps()
+def test_only_a_matching_waits_for_the_gpu(objective, graphs):
+    steps = trainer("cno", objective, graphs=graphs).steps()
     next(steps), next(steps)
     assert waits(steps.__next__) == objective.endswith("wbm")
 

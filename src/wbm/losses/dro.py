@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.losses.pointwise import MSELoss, PointwiseLoss, scale
+from wbm.replay import replayable
 
 
 def cvar(losses: Tensor, alpha: float, epsilon: float = 0.0) -> Tensor:
@@ -65,6 +66,7 @@ class _ReweightedLoss(nn.Module):
         return scale(self.reduce(self.base.per_sample(prediction, target)), target, self.relative)
 
 
+@replayable
 class CVaRLoss(_ReweightedLoss):
     """:func:`cvar` of ``base`` (default MSE), for tensors of any shape ``(batch, ...)``."""
 
@@ -83,6 +85,7 @@ class CVaRLoss(_ReweightedLoss):
         return cvar(losses, self.alpha, self.epsilon)
 
 
+@replayable
 class ChiSquareLoss(_ReweightedLoss):
     """:func:`chi_square` of ``base`` (default MSE), for tensors of any shape ``(batch, ...)``."""
 

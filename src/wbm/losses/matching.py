@@ -9,8 +9,10 @@ from torch import Tensor, nn
 from wbm.errors import require
 from wbm.losses.pointwise import REGRESSION, as_points, scale
 from wbm.losses.transport import assign, entropic_plan
+from wbm.replay import replayable
 
 
+@replayable
 class WBMLoss(nn.Module):
     """The squared 2-Wasserstein distance between a batch's predictions and its targets.
 

@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wbm.errors import require
+from wbm.replay import replayable
 
 REGRESSION = ("field", "series", "table")
 
@@ -45,6 +46,7 @@ class PointwiseLoss(nn.Module):
         return scale(self.per_sample(prediction, target).mean(), target, self.relative)
 
 
+@replayable
 class MSELoss(PointwiseLoss):
     """``mean (f - y)^2``."""
 
@@ -52,6 +54,7 @@ class MSELoss(PointwiseLoss):
         return F.mse_loss(*as_points(prediction, target), reduction="none").mean(1)
 
 
+@replayable
 class L1Loss(PointwiseLoss):
     """``mean |f - y|``."""
 
@@ -59,6 +62,7 @@ class L1Loss(PointwiseLoss):
         return F.l1_loss(*as_points(prediction, target), reduction="none").mean(1)
 
 
+@replayable
 class HuberLoss(PointwiseLoss):
     """``r^2 / 2`` for residuals up to ``delta``, and ``delta (|r| - delta / 2)`` beyond."""
 
@@ -72,6 +76,7 @@ class HuberLoss(PointwiseLoss):
         return F.huber_loss(*points, reduction="none", delta=self.delta).mean(1)
 
 
+@replayable
 class CrossEntropyLoss(PointwiseLoss):
     """Logits against class probabilities, both ``(batch, classes)``."""
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from wbm.errors import require
 from wbm.losses.pointwise import REGRESSION, as_points
 from wbm.losses.transport import assign
+from wbm.replay import replayable
 
 # The hypotheses among which the evidence decides.
 SHARES = (0.0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
@@ -30,6 +31,7 @@ class Diagnosis(NamedTuple):
     outlying: Tensor  # the distance is past the cutoff
 
 
+@replayable
 class RobustWBMLoss(nn.Module):
     """An L1 loss that first re-pairs the targets that were mixed up.
 

@@ -1,8 +1,12 @@
 """Optimal transport between two batches of equal size and uniform weights."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
+
+from wbm.replay import on_host
 
 
 def assign(cost: Tensor) -> Tensor:
@@ -11,12 +15,16 @@ def assign(cost: Tensor) -> Tensor:
     A cost that is not finite comes from data that is not finite. The answer is then the identity,
     so that the NaN reaches the loss. Fetching the matrix is the only wait for the device.
     """
+    return on_host(_assign, cost)
+
+
+def _assign(cost: Tensor) -> Tensor:
     from scipy.optimize import linear_sum_assignment  # slow to import, and most losses skip it
 
-    matrix = cost.detach().cpu().numpy()
+    matrix = cost.numpy()
     solvable = np.isfinite(matrix).all()
     partners = linear_sum_assignment(matrix)[1] if solvable else np.arange(len(matrix))
-    return torch.from_numpy(partners).to(cost.device, non_blocking=True)
+    return torch.from_numpy(partners)
 
 
 def entropic_plan(cost: Tensor, entropy: float) -> Tensor:
@@ -24,9 +32,13 @@ def entropic_plan(cost: Tensor, entropy: float) -> Tensor:
 
     The regularization is ``entropy`` times the median cost, which a few spikes do not move.
     """
+    return on_host(partial(_entropic_plan, entropy=entropy), cost)
+
+
+def _entropic_plan(cost: Tensor, entropy: float) -> Tensor:
     import ot  # slow to import
 
-    matrix = cost.detach().cpu().numpy()
+    matrix = cost.numpy()
     plan = np.eye(len(matrix))
     if np.isfinite(matrix).all() and (typical := np.median(matrix)) > 0:
         ones = np.ones(len(matrix))
@@ -36,7 +48,7 @@ def entropic_plan(cost: Tensor, entropy: float) -> Tensor:
         reduced = (matrix - potentials["u"][:, None] - potentials["v"]).clip(min=0)
         plan = ot.sinkhorn(ones, ones, reduced, entropy * typical, stopThr=1e-6, warn=False)
         plan = _round_to_marginals(plan)
-    return torch.from_numpy(plan).to(cost.device, non_blocking=True)
+    return torch.from_numpy(plan)
 
 
 def _round_to_marginals(plan: np.ndarray) -> np.ndarray:

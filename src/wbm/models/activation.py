@@ -1,11 +1,19 @@
 """The activations of the CNO: alias-free, and the plain one to compare it with."""
 
+import functools
+import logging
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.models.filters import GAIN, SLOPE, resampling_matrices
+from wbm.replay import replayable
+
+GPU_LIMIT = 64  # the size up to which the GPU kernel can hold a whole channel
+
+log = logging.getLogger(__name__)
 
 
 class Activation(nn.Module):
@@ -39,6 +47,7 @@ class Activation(nn.Module):
         return f"{self.channels}, {self.in_size}, {self.out_size}"
 
 
+@replayable
 class AliasFreeActivation(Activation):
     """A LeakyReLU applied on a finer grid, so that the frequencies it creates do not fold back.
 
@@ -62,10 +71,15 @@ class AliasFreeActivation(Activation):
         self.register_buffer("down", down, persistent=False)
 
     def activate(self, x: Tensor) -> Tensor:
-        if x.dtype == torch.float64 or not x.is_cpu:
+        # The kernels are imported on first use, since Numba and Triton are slow to load.
+        if x.dtype == torch.float64:
             return self.by_matrices(x)
-        from wbm.models.cpu_kernel import activate  # Numba is slow to load
-
+        if x.is_cpu:
+            from wbm.models.cpu_kernel import activate
+        elif x.is_cuda and max(self.in_size, self.out_size) <= GPU_LIMIT and _has_triton(x.device):
+            from wbm.models.gpu_kernel import activate
+        else:
+            return self.by_matrices(x)
         kernel = torch.compiler.disable(activate) if torch.compiler.is_compiling() else activate
         return kernel(x, self.bias, self.out_size)
 
@@ -78,6 +92,7 @@ class AliasFreeActivation(Activation):
         return (rows @ self.down.T).permute(1, 2, 0, 3)
 
 
+@replayable
 class PlainActivation(Activation):
     """``sqrt(2) lrelu(X + b)``, then 2 x 2 averages to halve or repeated pixels to double."""
 
@@ -86,3 +101,18 @@ class PlainActivation(Activation):
         if self.out_size < self.in_size:
             return F.avg_pool2d(x, 2)
         return F.interpolate(x, self.out_size) if self.out_size > self.in_size else x
+
+
+@functools.cache
+def _has_triton(device: torch.device) -> bool:
+    """Triton comes with torch for CUDA, but it needs a C compiler, and our kernel needs TF32."""
+    if torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
+        return False
+    try:
+        from triton.runtime import driver
+
+        driver.active.get_current_target()
+    except Exception as error:
+        log.warning("Triton does not start, so the CNO uses slower matrix products: %s", error)
+        return False
+    return True

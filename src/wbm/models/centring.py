@@ -5,7 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from wbm.replay import replayable
 
+
+@replayable
 class Centring(nn.Module):
     """``median target + its spread * network((x - mean) / deviation)``.
 

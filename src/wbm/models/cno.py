@@ -12,6 +12,7 @@ from wbm.models.activation import Activation, AliasFreeActivation, PlainActivati
 from wbm.models.centring import Centring
 from wbm.models.convolution import Convolution
 from wbm.models.heap import keep_freed_memory
+from wbm.replay import replayable
 
 ACTIVATIONS: dict[str, type[Activation]] = {
     "alias_free": AliasFreeActivation,
@@ -19,6 +20,7 @@ ACTIVATIONS: dict[str, type[Activation]] = {
 }
 
 
+@replayable
 class CNO(nn.Module):
     """A U-Net with alias-free activations, from fields to fields.
 
@@ -112,8 +114,7 @@ class CNO(nn.Module):
         return self.centring(self._network, x) if self.centring else self._network(x)
 
     def _network(self, x: Tensor) -> Tensor:
-        if x.is_cpu:  # every layer passes this layout on, and the activation works in it
-            x = x.to(memory_format=torch.channels_last)
+        x = x.to(memory_format=torch.channels_last)  # every layer passes it on, and gains by it
         x = self.lift(x)
         skipped = []
         for skip, down in zip(self.skips, self.downs, strict=True):
@@ -125,6 +126,7 @@ class CNO(nn.Module):
         return self.project(x).contiguous()
 
 
+@replayable
 class _Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)

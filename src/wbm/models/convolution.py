@@ -5,10 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from wbm.replay import replayable
+
 AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"  # where our kernel was measured to pay
 TILE = 8  # neighbouring pixels whose sums it keeps in registers
 
 
+@replayable
 class Convolution(nn.Conv2d):
     """``nn.Conv2d(inputs, outputs, 3, padding=1)``, with circular padding if ``periodic``."""
 

@@ -7,8 +7,10 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from wbm.errors import require
+from wbm.replay import replayable
 
 
+@replayable
 class MLP(nn.Module):
     """``(batch, *input_shape) -> (batch, *output_shape)`` through ``depth`` hidden layers."""
 

@@ -4,10 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from wbm.errors import require
+from wbm.replay import replayable
 
 SLOPE = 0.1
 
 
+@replayable
 class WideResNet(nn.Module):
     """Pre-activation WRN-``depth``-``width``: images ``(batch, 3, h, w)`` to ``(batch, classes)``.
 
@@ -42,6 +44,7 @@ class WideResNet(nn.Module):
         return self.classifier(self.features(images).mean((2, 3)))
 
 
+@replayable
 class _Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()

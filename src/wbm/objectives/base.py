@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from wbm.replay import replayable
+
 
 class Objective(nn.Module):
     """Maps ``(model, inputs, targets)`` to a scalar, and never steps an optimizer.
@@ -14,6 +16,7 @@ class Objective(nn.Module):
         raise NotImplementedError
 
 
+@replayable
 class Supervised(Objective):
     """``loss(model(inputs), targets)``."""
 

@@ -9,8 +9,10 @@ from wbm.errors import require
 from wbm.losses.dro import plain_base
 from wbm.losses.pointwise import MSELoss, PointwiseLoss
 from wbm.objectives.base import Objective
+from wbm.replay import replayable
 
 
+@replayable
 class GradientPenalty(Objective):
     """The mean of ``base`` (default MSE), plus a penalty on its gradients ``g_i`` by the data.
 

@@ -10,8 +10,10 @@ from wbm.errors import require
 from wbm.losses.dro import plain_base
 from wbm.losses.pointwise import REGRESSION, CrossEntropyLoss, L1Loss, PointwiseLoss
 from wbm.objectives.base import Objective
+from wbm.replay import replayable
 
 
+@replayable
 class WDRL(Objective):
     """The worst mean loss within a squared Wasserstein distance ``delta`` of the batch.
 
@@ -85,7 +87,9 @@ class WDRL(Objective):
         """
         state = {name: weight.detach() for name, weight in model.named_parameters()}
         state |= {name: buffer.clone() for name, buffer in model.named_buffers()}
-        devices = [inputs.device] if inputs.is_cuda else []
+        # A step that is being recorded draws no numbers, and may not touch the GPU's generator.
+        drawing = inputs.is_cuda and not torch.cuda.is_current_stream_capturing()
+        devices = [inputs.device] if drawing else []
         twice_lambda = 2 * self.log_lambda.exp()
         u, v = torch.zeros_like(inputs), torch.zeros_like(targets)
         for step in range(self.steps):

@@ -98,6 +98,7 @@ class Config(Section):
     compile: bool
     tf32: bool = True
     deterministic: bool = True
+    cuda_graphs: bool = True
     data_dir: Path
     cache_dir: Path
     runs_dir: Path

@@ -17,6 +17,7 @@ INCIDENTAL = {
     "compile",
     "tf32",
     "deterministic",
+    "cuda_graphs",
     "data_dir",
     "cache_dir",
     "runs_dir",

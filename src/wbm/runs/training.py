@@ -53,6 +53,7 @@ class Training:
             device=device,
             transform=corruption.transform(self.clean),
             monitor=build_monitor(config, data, self.clean),
+            graphs=config.cuda_graphs and not config.compile,
         )
         if config.compile:
             trainer.model.compile()

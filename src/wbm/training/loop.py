@@ -14,6 +14,7 @@ from wbm.data.base import Split
 from wbm.objectives.base import Objective
 from wbm.seeding import derive_seed, stream
 from wbm.training.batches import batch_order
+from wbm.training.descent import Descent, GpuDescent
 from wbm.training.muon import Muon
 
 # (inputs, targets, step) -> (inputs, targets): augmentation, or noise that is drawn at each step.
@@ -55,7 +56,8 @@ class Trainer:
     """Minimizes an objective, and can be saved and resumed after any step.
 
     The learning rate, the batch order and every random draw are functions of the seed and the
-    position in training, so the position is all that a checkpoint needs of them.
+    position in training, so the position is all that a checkpoint needs of them. With ``graphs``,
+    a GPU replays the step as CUDA graphs, if the model and the objective are ``replayable``.
 
     Example:
         >>> from wbm.losses import MSELoss
@@ -78,6 +80,7 @@ class Trainer:
         device: torch.device | str = "cpu",
         transform: Transform | None = None,
         monitor: Monitor | None = None,
+        graphs: bool = True,
     ) -> None:
         self.device = torch.device(device)
         if fit_statistics := getattr(model, "fit_statistics", None):
@@ -103,6 +106,15 @@ class Trainer:
         self.batch = 0  # within the epoch
         self.seconds = 0.0  # spent in steps, without monitoring
         self.loss_sum = torch.zeros((), dtype=torch.float64, device=device)
+        self.graphs = graphs
+        self.descend = self._descent()
+
+    def _descent(self) -> Descent | GpuDescent:
+        bfloat16 = self.recipe.precision == "bfloat16"
+        descent = Descent(self.model, self.objective, self.optimizer, self.loss_sum, bfloat16)
+        if self.device.type != "cuda" or not self.optimizer.defaults["fused"]:
+            return descent
+        return GpuDescent(descent, self.recipe.batch_size if self.graphs else 0)
 
     @property
     def finished(self) -> bool:
@@ -124,7 +136,7 @@ class Trainer:
             self.objective.train()
             for indices in order.to(self.device, non_blocking=True).split(sizes)[self.batch :]:
                 started = time.perf_counter()
-                self._descend(indices, self.recipe.rate(epoch + (self.batch + 0.5) / len(sizes)))
+                self._step(indices, self.recipe.rate(epoch + (self.batch + 0.5) / len(sizes)))
                 self.step, self.batch = self.step + 1, self.batch + 1
                 if self.batch == len(sizes):
                     self.check_finite()
@@ -133,19 +145,12 @@ class Trainer:
                     self._close_epoch()
                 yield len(self.history) + self.batch / len(sizes)
 
-    def _descend(self, indices: Tensor, rate: float) -> None:
+    def _step(self, indices: Tensor, rate: float) -> None:
         inputs, targets = self.data.inputs[indices], self.data.targets[indices]
         if self.transform:
             inputs, targets = self.transform(inputs, targets, self.step)
         self._seed_dropout()
-        self.optimizer.param_groups[0]["lr"] = rate
-        self.optimizer.zero_grad()
-        reduced = self.recipe.precision == "bfloat16"
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=reduced):
-            loss = self.objective(self.model, inputs, targets)
-        loss.backward()
-        self.optimizer.step()
-        self.loss_sum += loss.detach()  # read once per epoch, so that a step never waits for a GPU
+        self.descend(inputs, targets, rate)
         if self.recipe.average:
             self._update_average()
 
@@ -192,6 +197,7 @@ class Trainer:
         self.step, self.batch = state["step"], state["batch"]
         self.history, self.seconds = list(state["history"]), state["seconds"]
         self.loss_sum.copy_(state["loss_sum"])
+        self.descend = self._descent()  # a recording would step the optimizer's earlier tensors
 
 
 def _floats(model: nn.Module) -> list[Tensor]:

@@ -4,18 +4,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-ENTRIES_PER_BATCH = 2**16
-
-
-def _batches(values: Tensor, batch_size: int | None) -> tuple[Tensor, ...]:
-    return values.split(batch_size or max(16, ENTRIES_PER_BATCH // values[0].numel()))
+ENTRIES_PER_BATCH = {"cpu": 2**16, "cuda": 2**19}  # to stay in cache; to outlast the launches
 
 
 @torch.no_grad()
 def predict(model: nn.Module, inputs: Tensor, batch_size: int | None = None) -> Tensor:
     """The predictions for all inputs, on the CPU. Leaves the model in evaluation mode."""
     device = next(model.eval().parameters()).device
-    return torch.cat([model(batch.to(device)).cpu() for batch in _batches(inputs, batch_size)])
+    entries = ENTRIES_PER_BATCH.get(device.type, ENTRIES_PER_BATCH["cpu"])
+    batches = inputs.split(batch_size or max(16, entries // inputs[0].numel()))
+    return torch.cat([model(batch.to(device)).cpu() for batch in batches])
 
 
 def trivial_prediction(train_targets: Tensor, count: int) -> Tensor:
