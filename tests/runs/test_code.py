@@ -143,3 +143,16 @@ def test_a_class_that_a_function_makes_counts_with_what_it_was_made_of(digest, m
 
 def test_every_edit_to_a_built_in_class_is_declared():
     assert not undeclared(), "Run `wbm harmless --project`, with --changed where results change"
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_a_package_from_pip_target_counts_by_name_alone(digest, write, tmp_path, installed):
+    name = f"library_{installed}"
+    if installed:
+        (tmp_path / "library-1.dist-info").mkdir()
+        write("library-1.dist-info/RECORD", f"{name}.py,,\n")
+    found = []
+    for value in (1, 22):
+        write(f"{name}.py", f"FLOOR = {value}")
+        found.append(digest(helpers=HELPERS.replace("FLOOR = 0.1", f"from {name} import FLOOR")))
+    assert (found[0] == found[1]) == installed

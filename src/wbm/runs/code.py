@@ -184,7 +184,17 @@ def _is_users(package: str) -> bool:
         return False
     spec = _spec(package)
     place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
-    return package == "__main__" or bool(place and "-packages/" not in place)
+    return package == "__main__" or bool(place and not _is_installed(package, Path(place)))
+
+
+@cache
+def _is_installed(package: str, place: Path) -> bool:
+    """Also by ``pip install --target``, which leaves its list of files beside the package."""
+    if "-packages/" in str(place):
+        return True
+    folder = place.parents[place.stem == "__init__"]
+    lists = (path.read_text().splitlines() for path in folder.glob("*.dist-info/RECORD"))
+    return any(line.startswith((f"{package}/", f"{package}.py,")) for own in lists for line in own)
 
 
 _seen: dict[str, tuple[ModuleSpec | None, Source]] = {}
