@@ -6,13 +6,22 @@ CIFAR:
 CNO:
   neutral: {centred: false, periodic: false}
   versions:
-  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7]
+  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7, b13a94da3748]
+CVaRLoss:
+  versions:
+  - [a60ba761df73, ba4e9d94452a]
 Cauchy:
   versions:
   - [eeadff5ee135, 4703606fdbc5, 64870bed960c]
+ChiSquareLoss:
+  versions:
+  - [1efa0c372c61, ac0945a9ed7a]
 Correlated:
   versions:
   - [b17b48705085, eac6efa0944b, 5f332edc3199]
+CrossEntropyLoss:
+  versions:
+  - [c76b82b17b08, 22a032e476f0]
 ETT:
   versions:
   - [bf2425b5caee, 65607a26b363]
@@ -22,9 +31,21 @@ Friedman:
 Gaussian:
   versions:
   - [c069b376dde3, 1cacbe24e3f9, c6502fac90cd]
+GradientPenalty:
+  versions:
+  - [b0aeff1ec4cf, 65205701a27d]
+HuberLoss:
+  versions:
+  - [a77a6d1883cf, f908d82373e4]
+L1Loss:
+  versions:
+  - [2eaf56e5e347, 6be3aebed1ee]
 MLP:
   versions:
   - [4ff6fd7536e4, 2bc8bf1e699e]
+MSELoss:
+  versions:
+  - [6fc96824f912, ddb980af3de2]
 Mispair:
   versions:
   - [726817cf1545, 569d1a5b3dd2, 57d3c0c6153a]
@@ -46,6 +67,15 @@ SaltPepper:
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
+WBMLoss:
+  versions:
+  - [233da1250fb1, bd2cc1342358]
+WDRL:
+  versions:
+  - [40d224391557, d641cb2d0adf]
 Wave:
   versions:
   - [2857609bbd81, cbfa5600b321, 7cb9c6f42eb6]
+WideResNet:
+  versions:
+  - [67adc428dac0, 8698d885be93]
