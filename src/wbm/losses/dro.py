@@ -124,8 +124,8 @@ def _worst_case(losses: Tensor, epsilon: float, weigh: Callable[[Tensor], Tensor
     dropped = min(math.floor(epsilon * len(losses) + 1e-9), len(losses) - 1)
     kept = losses.sort(descending=True, stable=True).values[dropped:].double()
     value = (weigh(kept.detach()) * kept).sum().to(losses.dtype)
-    # NaN sorts as the largest loss, so DORO would hide it.
-    return value.masked_fill(losses.isnan().any(), math.nan)
+    # DORO would hide a loss that is not finite, whose gradient is NaN even at weight zero.
+    return value.masked_fill(~losses.isfinite().all(), math.nan)
 
 
 def _cvar_weights(ordered: Tensor, alpha: float) -> Tensor:

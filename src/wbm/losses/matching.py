@@ -45,7 +45,7 @@ class WBMLoss(nn.Module):
         if self.entropy:
             cost = _squared_distances(points, targets)
             transport = (entropic_plan(cost, self.entropy) * cost).sum(1).mean()
-            loss = transport.to(torch.result_type(prediction, target))
+            loss = transport.to(points.dtype)
         else:
             loss = F.mse_loss(points, targets.index_select(0, self.match(points, targets)))
         return scale(loss, target, self.relative)

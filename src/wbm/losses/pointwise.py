@@ -1,7 +1,9 @@
 """Losses that compare each prediction with its own target."""
 
 import math
+from typing import Literal
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -12,20 +14,25 @@ REGRESSION = ("field", "series", "table")
 
 
 def as_points(prediction: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-    """Flatten two ``(batch, ...)`` tensors to ``(batch, entries)``, refusing to broadcast."""
+    """Two ``(batch, ...)`` tensors as ``(batch, entries)``, refusing to broadcast.
+
+    Both get one type, of float32 at least, since the squares of residuals overflow float16.
+    """
     require(
         prediction.shape == target.shape and prediction.ndim > 0 and prediction.numel() > 0,
         "prediction and target must have one non-empty shape (batch, ...), "
         f"got {tuple(prediction.shape)} and {tuple(target.shape)}",
     )
-    return prediction.reshape(len(target), -1), target.reshape(len(target), -1)
+    wide = torch.promote_types(torch.result_type(prediction, target), torch.float32)
+    return prediction.reshape(len(target), -1).to(wide), target.reshape(len(target), -1).to(wide)
 
 
 def scale(loss: Tensor, target: Tensor, relative: bool) -> Tensor:
     """With ``relative``, divide a batch's loss by its mean squared target, unless that is zero."""
     if not relative:
         return loss
-    power = target.detach().square().mean()
+    # The square of 256 overflows float16, and integers have no mean.
+    power = target.detach().to(torch.promote_types(target.dtype, torch.float32)).square().mean()
     return loss / power.masked_fill(power == 0, 1)
 
 
@@ -64,16 +71,30 @@ class L1Loss(PointwiseLoss):
 
 @replayable
 class HuberLoss(PointwiseLoss):
-    """``r^2 / 2`` for residuals up to ``delta``, and ``delta (|r| - delta / 2)`` beyond."""
+    """``r^2 / 2`` for residuals up to ``delta``, and ``delta (|r| - delta / 2)`` beyond.
 
-    def __init__(self, delta: float = 1.0, relative: bool = False) -> None:
+    With ``delta="auto"``, it is twice the batch's median absolute residual. For Gaussian residuals
+    that is Huber's 1.345 standard deviations.
+    """
+
+    def __init__(self, delta: float | Literal["auto"] = 1.0, relative: bool = False) -> None:
         super().__init__(relative)
-        require(0 < delta < math.inf, f"Huber's delta must be positive, got {delta}")
+        require(
+            delta == "auto" or (not isinstance(delta, str) and 0 < delta < math.inf),
+            f"Huber's delta must be positive or auto, got {delta}",
+        )
         self.delta = delta
 
     def per_sample(self, prediction: Tensor, target: Tensor) -> Tensor:
-        points = as_points(prediction, target)
-        return F.huber_loss(*points, reduction="none", delta=self.delta).mean(1)
+        points, targets = as_points(prediction, target)
+        if self.delta != "auto":
+            return F.huber_loss(points, targets, reduction="none", delta=self.delta).mean(1)
+        sizes = (points - targets).abs()
+        # Zeros are left out, or half a batch that fits exactly would end the training.
+        positive = sizes.detach().where(sizes > 0, math.nan).flatten().sort().values
+        middle = ((sizes > 0).sum() - 1).clamp(min=0) // 2  # `nanmedian` would wait for a GPU
+        core = sizes.minimum(2 * positive.gather(0, middle[None]).nan_to_num(0))
+        return (core * (sizes - core / 2)).mean(1)
 
 
 @replayable
