@@ -6,3 +6,4 @@ _target_: wbm.losses.RobustWBMLoss
 cutoff: 3.0  # in typical distances; a target farther from a prediction is outlying
 anchored: true  # false, for the ablation: match freely, as WBM does
 squared: false  # true, for the ablation: WBM's squared cost
+discount: true  # false, for the ablation: every target keeps its full weight

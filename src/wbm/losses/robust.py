@@ -1,25 +1,22 @@
 """Robust WBM: matching as inference. It is this project's method, not the paper's."""
 
-from typing import Any, NamedTuple
+import math
+from dataclasses import is_dataclass
+from functools import cache, partial
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from wbm.errors import require
+from wbm.losses.evidence.batch import TINY
+from wbm.losses.evidence.model import NoiseModel, Reading
+from wbm.losses.evidence.pairing import CUTOFF
 from wbm.losses.pointwise import REGRESSION, as_points
-from wbm.losses.transport import assign
-from wbm.replay import replayable
+from wbm.replay import on_host, replayable
 
-# The hypotheses among which the evidence decides.
-SHARES = (0.0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
-SHARPNESSES = (0.0, *(2 ** (half / 2) for half in range(21)))
-SAMPLED = 32  # targets per batch that add to the evidence, which bounds its cost
-EVIDENCE_DECAY = 1 - 1 / 32  # per batch
-SCALE_DECAY = 3 / 4  # faster, because the residuals shrink quickly in the first epochs
-MARGIN = 1.0  # nats by which a larger share must explain the pairs better than a smaller one
-SIGNIFICANT = 2.5  # standard deviations
-MANY_ENTRIES = 256  # a target this large identifies its sample, as a row of a table cannot
-TINY = 1e-30
+MOST_ENTRIES = 256  # of each sample that the model of the noise looks at, which bounds its cost
 
 
 class Diagnosis(NamedTuple):
@@ -29,27 +26,25 @@ class Diagnosis(NamedTuple):
     distance: Tensor  # from that sample's prediction, in typical distances
     repaired: Tensor  # the owner is another sample
     outlying: Tensor  # the distance is past the cutoff
+    probability: Tensor  # that the target is junk or another sample's
 
 
 @replayable
 class RobustWBMLoss(nn.Module):
-    """An L1 loss that first re-pairs the targets that were mixed up.
+    """A loss that learns which targets are wrong, and re-pairs or discounts them.
 
-    Takes tensors of any shape ``(batch, ...)``, and returns the mean absolute difference between
-    each target and the prediction it is matched to. So a spike pulls no harder than any entry.
-
-    A target leaves its own sample only where the fit gained outweighs the prior odds against it.
-    The odds come from the share of mis-paired targets, which the loss estimates in training mode
-    from how often a target is nearest its own prediction. Junk is not nearest its own either, so
-    the share counts only while the residuals of a batch cancel, as those of exchanged targets do.
-    While it is zero, nothing is re-paired. Use one instance for one training.
-    ``docs/robust-wbm.md`` has the derivation.
+    Takes tensors of any shape ``(batch, ...)``. It starts as L1, and fits a model of the noise as
+    it trains: a target is its sample's, another sample's, or junk. Use one instance for one
+    training. It learns only in training mode with gradients enabled, and its ``state_dict`` holds
+    all that it has learned. ``docs/robust-wbm.md`` explains the method.
 
     Args:
         cutoff: In typical distances. A target farther than this from a prediction is outlying, and
             says little about whose it is.
         anchored: False, for the ablation, matches freely, as WBM does.
         squared: True, for the ablation, charges WBM's squared error.
+        discount: False, for the ablation, gives every target its full weight.
+        reduction: With ``"none"``, the loss of each entry of each target, in the targets' shape.
 
     Example:
         >>> prediction = torch.linspace(0, 1, 32).requires_grad_()
@@ -64,131 +59,169 @@ class RobustWBMLoss(nn.Module):
     kinds = REGRESSION
     smallest_batch = 2
 
-    shares: Tensor
-    sharpnesses: Tensor
-    evidence: Tensor  # the log-likelihood of the pairs seen, for each share and sharpness
-    typical: Tensor  # the running median distance of a target from its prediction
-    cancellation: Tensor  # the running sum of `_cancellation`, and its variance by chance
-    exchanged: Tensor  # whether that sum allows that targets changed places within their batches
-
-    def __init__(self, cutoff: float = 3.0, anchored: bool = True, squared: bool = False) -> None:
+    def __init__(
+        self,
+        cutoff: float = CUTOFF,
+        anchored: bool = True,
+        squared: bool = False,
+        discount: bool = True,
+        reduction: Literal["mean", "sum", "none"] = "mean",
+    ) -> None:
         super().__init__()
         require(1 <= cutoff <= 1e6, f"the cutoff must be from 1 to 1e6, got {cutoff}")
+        require(
+            reduction in ("mean", "sum", "none"),
+            f"reduction must be mean, sum or none, got {reduction!r}",
+        )
         self.cutoff, self.anchored, self.squared = cutoff, anchored, squared
-        self.register_buffer("shares", torch.tensor(SHARES))
-        self.register_buffer("sharpnesses", torch.tensor(SHARPNESSES))
-        self.register_buffer("evidence", torch.zeros(len(SHARES), len(SHARPNESSES)))
-        self.register_buffer("typical", torch.zeros(()))
-        self.register_buffer("cancellation", torch.zeros(2))
-        self.register_buffer("exchanged", torch.tensor(False))
+        self.discount, self.reduction = discount, reduction
+        # Not in buffers: DistributedDataParallel would overwrite them, and `.half()` round them.
+        self.noise = NoiseModel()
         self.register_load_state_dict_pre_hook(_migrate)
 
-    def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
-        points, targets = as_points(prediction, target)
-        owner, _ = self._match(points, targets, learn=self.training)
-        residuals = points.index_select(0, owner) - targets
-        # Discounting far targets more than L1 does would give up on rare ones that are right.
-        errors = residuals.square() if self.squared else residuals.abs()
-        return errors.mean(dtype=torch.promote_types(errors.dtype, torch.float32))
+    def forward(
+        self,
+        prediction: Tensor,
+        target: Tensor,
+        weight: Tensor | None = None,
+        mask: Tensor | None = None,
+    ) -> Tensor:
+        """The loss of a batch. A weight and a mask go with their target when it is re-paired.
 
-    @torch.no_grad()
-    def diagnose(self, prediction: Tensor, target: Tensor) -> Diagnosis:
-        """Which targets of this batch the loss would re-pair or finds outlying. Keeps its state."""
+        Args:
+            weight: One for each target. The mean is then a weighted one.
+            mask: True where an entry of the target is known. The others may hold anything, NaN too.
+        """
         points, targets = as_points(prediction, target)
-        owner, typical = self._match(points, targets, learn=False)
-        distance = (points[owner] - targets).abs().mean(1) / typical
+        counts = _counts(target, weight, mask)
+        learn = self.training and torch.is_grad_enabled()
+        plan = on_host(partial(self._plan, learn=learn), _sample(points, targets, counts))
+        owner, factor, delta, sum_limit = plan.unbind(1)
+
+        residuals = points.index_select(0, owner.long()) - targets
+        if counts is not None:
+            residuals = residuals.where(counts > 0, 0)
+        errors = residuals.square() if self.squared else _smooth_l1(residuals, delta[0])
+        sums = residuals.clamp(-sum_limit[0], sum_limit[0]).mean(0).abs()
+        errors = errors * factor[:, None] + sums
+        if counts is not None:
+            errors = errors * counts
+        if self.reduction == "none":
+            return errors.reshape(target.shape)
+        if self.reduction == "sum":
+            return errors.sum()
+        return errors.mean() if counts is None else errors.sum() / counts.sum().clamp(min=TINY)
+
+    def diagnose(self, prediction: Tensor, target: Tensor, mask: Tensor | None = None) -> Diagnosis:
+        """What the loss makes of the targets of this batch. It learns nothing from them."""
+        points, targets = as_points(prediction, target)
+        sample = _sample(points, targets, _counts(target, None, mask))
+        reading = self._read(sample.cpu(), learn=False)
+        owner, distance = _like(reading.owner, points, torch.long), _like(reading.distance, points)
         repaired = owner != torch.arange(len(owner), device=owner.device)
-        return Diagnosis(owner, distance, repaired, distance > self.cutoff)
+        probability = _like(reading.wrong, points)
+        return Diagnosis(owner, distance, repaired, distance > self.cutoff, probability)
 
     @property
     def mispaired_share(self) -> float:
-        """The estimated share of targets that say nothing about their own sample."""
-        return round(self._estimate()[0].item(), 6)
+        """The estimated share of targets that changed places within their batches."""
+        return self.noise.pairing.estimate(True)[0] if self.noise.exchange.found else 0.0
 
-    @torch.no_grad()
-    def _match(self, points: Tensor, targets: Tensor, learn: bool) -> tuple[Tensor, Tensor]:
-        """The sample that each target goes to, and the typical distance."""
-        if self.typical.device != points.device:
-            self.to(points.device)  # torch's own losses need no moving, so nobody expects to
-        count, entries = points.shape
-        wide = torch.promote_types(targets.dtype, torch.float32)
-        points, targets = points.to(wide), targets.to(wide)
-        distances = torch.cdist(targets, points, p=1) / entries
-        typical = torch.where(self.typical > TINY, self.typical, _typical(distances.diagonal()))
-        # A Student-t kernel: quadratic among plausible owners, and almost flat for a spike.
-        cost = (distances / (self.cutoff * typical)).clamp(max=1e18).square().log1p() / 2
-        if self.anchored:
-            share, sharpness = self._estimate()
-            price = sharpness * cost
-            price.diagonal().sub_(_anchor(share, count))
+    @property
+    def junk_share(self) -> float:
+        """The estimated share of targets that do not fit their owner."""
+        return self.noise.junk.share
+
+    def _read(self, sample: Tensor, learn: bool) -> Reading:
+        predictions, targets = sample.double().numpy()
+        return self.noise.read(predictions, targets, learn, self.cutoff, self.anchored)
+
+    def _plan(self, sample: Tensor, learn: bool) -> Tensor:
+        """All that the device needs from the host, with a row for each target."""
+        delta, gain = self.noise.delta, self.noise.gain
+        reading = self._read(sample, learn)
+        factor = gain * (reading.weight if self.discount else 1)
+        columns = np.broadcast_arrays(reading.owner, factor, max(delta, TINY), reading.sum_limit)
+        return torch.from_numpy(np.stack(columns, 1)).to(sample.dtype)
+
+    def get_extra_state(self) -> dict[str, Any]:
+        return _saved(self.noise)
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        _restore(self.noise, state)
+
+
+def _counts(target: Tensor, weight: Tensor | None, mask: Tensor | None) -> Tensor | None:
+    """How much each entry counts, of shape ``(batch, entries)``. None if all count once."""
+    if weight is None and mask is None:
+        return None
+    counts = torch.ones(len(target), target[0].numel(), device=target.device)
+    if weight is not None:
+        require(
+            weight.shape == target.shape[:1],
+            f"weight must have the shape ({len(target)},), got {tuple(weight.shape)}",
+        )
+        counts = counts * weight[:, None]
+    if mask is not None:
+        sizes = zip(reversed(mask.shape), reversed(target.shape), strict=False)
+        fits = mask.ndim <= target.ndim and all(own in (1, other) for own, other in sizes)
+        require(
+            mask.dtype == torch.bool and fits,
+            f"mask must be boolean and fit the shape {tuple(target.shape)}, "
+            f"got {mask.dtype} {tuple(mask.shape)}",
+        )
+        counts = counts * mask.expand_as(target).reshape(counts.shape)
+    return counts
+
+
+@torch.no_grad()
+def _sample(points: Tensor, targets: Tensor, counts: Tensor | None) -> Tensor:
+    """What the model of the noise sees of both. An entry that does not count is NaN."""
+    parts = [points, targets if counts is None else targets.where(counts > 0, math.nan)]
+    if points.shape[1] > MOST_ENTRIES:
+        chosen = _spread(points.shape[1], points.device)
+        parts = [part.index_select(1, chosen) for part in parts]
+    return torch.stack(parts)
+
+
+def _smooth_l1(residuals: Tensor, delta: Tensor) -> Tensor:
+    """torch's own takes ``delta`` as a number, which a replayed step could not change."""
+    slopes = (residuals.detach() / delta).clamp(-1, 1)
+    return slopes * (residuals - delta / 2 * slopes)
+
+
+def _like(values: np.ndarray, other: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    return torch.from_numpy(values).to(other.device, dtype or other.dtype, non_blocking=True)
+
+
+@cache
+def _spread(entries: int, device: torch.device) -> Tensor:
+    """Some of the entries, at random, so that they line up with no row, column or channel."""
+    chosen = np.random.default_rng(0).choice(entries, MOST_ENTRIES, replace=False)
+    return torch.from_numpy(chosen).to(device, non_blocking=True)
+
+
+def _saved(part: Any) -> Any:
+    if is_dataclass(part):
+        return {name: _saved(value) for name, value in vars(part).items()}
+    return torch.from_numpy(np.array(part))
+
+
+def _restore(part: Any, state: dict[str, Any]) -> None:
+    for name, value in state.items():
+        if isinstance(value, dict):
+            _restore(getattr(part, name), value)
         else:
-            price = cost
-        owner = assign(price)
-        if learn:
-            # Half of a small batch can be spikes, and its median is then one of them.
-            seen = _typical(distances.gather(1, owner[:, None])).minimum(2 * typical)
-            residuals = (targets - points) / (self.cutoff * typical)
-            self._learn(cost, typical.lerp(seen, 1 - SCALE_DECAY), residuals)
-        return owner, typical
-
-    def _learn(self, cost: Tensor, typical: Tensor, residuals: Tensor) -> None:
-        """Add a batch to the evidence, unless it holds a NaN, which would stay there for good."""
-        # own[s, j]: the chance, by distance alone at sharpness s, that target j is sample j's.
-        own = (-self.sharpnesses[:, None, None] * cost[:SAMPLED]).softmax(2).diagonal(0, 1, 2)
-        shares = self.shares[:, None, None]
-        likelihood = ((1 - shares) * own + shares / len(cost)).clamp(min=1e-9).log().sum(2)
-        finite = cost.sum().isfinite()
-        found, variance = _cancellation(residuals.clamp(-1, 1))
-        found = found + EVIDENCE_DECAY * self.cancellation[0]
-        variance = variance + EVIDENCE_DECAY**2 * self.cancellation[1]
-        # Small targets need proof. For large ones it is enough that nothing speaks against it.
-        needed = -SIGNIFICANT if residuals.shape[1] >= MANY_ENTRIES else SIGNIFICANT
-        for state, value in (
-            (self.evidence, EVIDENCE_DECAY * self.evidence + likelihood),
-            (self.typical, typical),
-            (self.cancellation, torch.stack([found, variance])),
-            (self.exchanged, found > needed * variance.sqrt()),
-        ):
-            state.copy_(value.where(finite, state))
-
-    def _estimate(self) -> tuple[Tensor, Tensor]:
-        """The smallest share that the evidence allows, and the sharpness that suits it best."""
-        best, sharpest = self.evidence.max(1)
-        row = (best >= best.max() - MARGIN).byte().argmax(0, keepdim=True) * self.exchanged
-        return self.shares[row], self.sharpnesses[sharpest[row]]
+            setattr(part, name, value.cpu().numpy().copy() if value.ndim else value.item())
 
 
-def _anchor(share: Tensor, count: int) -> Tensor:
-    """The price, in nats, of leaving one's own sample.
-
-    The logarithm is the prior odds. The factor relaxes them where most targets are mis-paired: a
-    model trained on those stays too weak to outweigh the full odds, and so never gets better.
-    """
-    odds = 1 + (1 - share) * count / share
-    return ((1 - share) * odds.log()).clamp(max=1e6)
-
-
-def _cancellation(residuals: Tensor) -> tuple[Tensor, Tensor]:
-    """``1 - |sum r|^2 / sum |r|^2``, and its variance if the residuals are independent.
-
-    Exchanging targets leaves a batch's sum alone, which makes this positive. Independent errors
-    make it zero on average, and one-sided junk negative.
-    """
-    products = residuals @ residuals.T
-    products = (products / products.trace().clamp(min=TINY)).fill_diagonal_(0)
-    return -products.sum(), 2 * products.square().sum()
-
-
-def _migrate(loss: RobustWBMLoss, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    """Format 1 has no record of cancellation, so it starts anew."""
-    for name in ("cancellation", "exchanged"):
-        state.setdefault(prefix + name, torch.zeros_like(loss.get_buffer(name)))
-
-
-def _typical(distances: Tensor) -> Tensor:
-    """The median distance, among those that are not zero."""
-    # `nanmedian` would wait for a GPU.
-    counted = distances > 0
-    ordered = distances.where(counted, torch.nan).flatten().sort().values
-    middle = (counted.sum() - 1).clamp(min=0) // 2
-    return ordered.gather(0, middle[None])[0].nan_to_num(0).clamp(min=TINY)
+def _migrate(_loss: RobustWBMLoss, state: dict[str, Any], prefix: str, *_: Any) -> None:
+    """Format 1 has the evidence on pairs and the typical distance. The rest is learned anew."""
+    if prefix + "evidence" not in state:
+        return
+    old = {key[len(prefix) :]: state.pop(key) for key in list(state) if key.startswith(prefix)}
+    noise = NoiseModel()
+    # Its likelihoods lack a factor, which is their value at sharpness 0, and the share 1.
+    noise.pairing.evidence[:-1] = (old["evidence"] - old["evidence"][0, 0]).cpu().numpy()
+    noise.pairing.typical = old["typical"].item()
+    state[prefix + "_extra_state"] = _saved(noise)

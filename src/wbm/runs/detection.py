@@ -20,14 +20,25 @@ def detection_scores(trainer: Trainer, injected: Injected) -> dict[str, float]:
     generator = stream(trainer.seed, "detection")
     order, sizes = batch_order(len(data), trainer.recipe.batch_size, generator, data.groups)
     repaired, outlying = torch.zeros(2, len(data), dtype=torch.bool)
+    probability = torch.zeros(len(data))
     for batch in order.split(sizes):
         diagnosis = loss.diagnose(prediction[batch], targets[batch])
         repaired[batch], outlying[batch] = diagnosis.repaired, diagnosis.outlying
+        probability[batch] = diagnosis.probability
+    corrupted = injected.mispaired | injected.beyond_repair
     return (
         _agreement("repaired", repaired, injected.mispaired)
         | _agreement("outlying", outlying, injected.beyond_repair)
-        | {"mispaired_share": loss.mispaired_share}
+        | {"mispaired_share": loss.mispaired_share, "junk_share": loss.junk_share}
+        | {"average_precision": average_precision(probability, corrupted)}
     )
+
+
+def average_precision(scores: Tensor, truth: Tensor) -> float:
+    """The mean precision at the score of each true sample. NaN if there is none."""
+    found = scores[truth].sort().values
+    hits, flagged = (len(v) - torch.searchsorted(v, found) for v in (found, scores.sort().values))
+    return (hits / flagged).mean().item()
 
 
 def _agreement(name: str, flagged: Tensor, truth: Tensor) -> dict[str, float]:

@@ -1,0 +1,51 @@
+"""A batch as the model of the noise sees it, and the two ways to measure its residuals."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+TINY = 1e-30
+
+
+class Batch(NamedTuple):
+    """Three arrays of shape ``(samples, entries)``. A target is 0 where it is not ``known``."""
+
+    predictions: np.ndarray
+    targets: np.ndarray
+    known: np.ndarray
+
+    @classmethod
+    def of(cls, predictions: np.ndarray, targets: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The rows that have a finite prediction and some finite target, and their numbers."""
+        known = np.isfinite(targets)
+        rows = np.flatnonzero(known.any(1) & np.isfinite(predictions).all(1))
+        return cls(predictions[rows], np.where(known, targets, 0)[rows], known[rows]), rows
+
+    def distances(self, samples: np.ndarray) -> np.ndarray:
+        """The mean absolute difference of each target (row) from each of these predictions."""
+        from scipy.spatial.distance import cdist  # slow to import, and most losses skip it
+
+        predictions = self.predictions[samples]
+        sums = cdist(self.targets, predictions, "cityblock")
+        if not self.known.all():
+            sums = (sums - ~self.known @ np.abs(predictions).T).clip(min=0)
+        return sums / self.known.sum(1, keepdims=True)
+
+    def residuals(self, samples: np.ndarray) -> np.ndarray:
+        """Absolute, of target ``j`` from the prediction ``samples[..., j]``."""
+        return np.abs(self.predictions[samples] - self.targets) * self.known
+
+    def sizes(self, residuals: np.ndarray) -> np.ndarray:
+        """The squared mean root, in which one spike does not outweigh many good entries."""
+        return (np.sqrt(residuals).sum(-1) / self.known.sum(1)) ** 2 + TINY
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """Without interpolation, and several times quicker than NumPy's on small arrays."""
+    place = int(share * values.size)
+    return float(np.partition(values, place, axis=None)[place])
+
+
+def ramp(value: float, none: float, full: float) -> float:
+    """From 0 at ``none`` to 1 at ``full``, and constant beyond them."""
+    return min(1.0, max(0.0, (value - none) / (full - none)))

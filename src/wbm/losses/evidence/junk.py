@@ -1,0 +1,169 @@
+"""Is a target junk? The size of its residual, beside those of samples with like predictions."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from wbm.losses.evidence.batch import TINY, Batch, quantile, ramp
+
+REMEMBERED = 512  # targets
+NEIGHBOURS, NEAREST = 32, 8  # for the local scale, and for the test of clustering
+PLACE_ENTRIES = 16  # of a prediction, which say where it lies
+LOW = 0.25  # a quantile that is good while up to three quarters of the targets are not
+STRANGERS = np.array([0, 1, 2, 4])  # other samples, whose distances show how far junk lies
+# Sizes in local scales are counted in bins of their logarithm.
+PER_UNIT = 8
+LOGS = np.arange(-6, 12, 1 / PER_UNIT)
+SIZES = np.exp(LOGS)
+NEAR = 1 / (1 + (SIZES / 3.5) ** 4)  # the first guess of the chance that a size is good
+ROUNDS = 10  # of expectation-maximization
+
+_zeros = partial(np.zeros, REMEMBERED)
+
+
+@dataclass
+class Junk:
+    """Recent residuals, and a mixture of good ones and junk that is fitted to them."""
+
+    count: int = 0  # targets seen
+    # What is remembered of each target.
+    places: np.ndarray = field(default_factory=lambda: np.zeros((REMEMBERED, 0)))
+    names: np.ndarray = field(default_factory=_zeros)
+    sizes: np.ndarray = field(default_factory=_zeros)
+    stranger_sizes: np.ndarray = field(default_factory=lambda: np.zeros((REMEMBERED, 4)))
+    scales: np.ndarray = field(default_factory=_zeros)
+    entries: np.ndarray = field(default_factory=_zeros)  # one residual of each
+    nearest_doubt: np.ndarray = field(default_factory=_zeros)
+    # The fit.
+    good: np.ndarray = field(default_factory=lambda: np.ones(len(LOGS)))  # the chance in each bin
+    share: float = 0.0
+    clustering: float = 0.0  # 0 if junk strikes at random, 1 if its neighbours are all junk too
+    closeness: float = 1.0  # the low quantile of the sizes, over that of the strangers' sizes
+    relative_error: float = 1.0  # the median good size, over that of the strangers' sizes
+    typical_entry: float = 0.0  # the median good residual
+
+    def judge(self, batch: Batch, owner: np.ndarray, learn: bool) -> np.ndarray:
+        """The probability that each target is junk, as the target of its ``owner``."""
+        residuals = batch.residuals(owner)
+        sizes, places = batch.sizes(residuals), batch.predictions[owner, :PLACE_ENTRIES]
+        names = batch.targets.sum(1)
+        if self.count < REMEMBERED:
+            scales, nearest_doubt = np.full(len(sizes), quantile(sizes, LOW)), np.zeros(len(sizes))
+        else:
+            neighbours = self._neighbours(places)
+            local = np.sort(self.sizes[neighbours], 1)[:, int(LOW * NEIGHBOURS)]
+            scales = np.maximum(local, quantile(self.sizes, LOW))
+            nearest_doubt = self._doubt_among(neighbours[:, :NEAREST], names)
+        if learn:
+            rows = np.arange(len(sizes))
+            strangers = owner[(rows + 1 + STRANGERS[:, None] % (len(rows) - 1)) % len(rows)]
+            known = batch.known / batch.known.sum(1, keepdims=True)
+            turn = (self.count + rows) * (math.sqrt(5) - 1) / 2 % 1  # visits the entries evenly
+            entry = (known.cumsum(1) > turn[:, None]).argmax(1)
+            self._remember(
+                places=places,
+                names=names,
+                sizes=sizes,
+                stranger_sizes=batch.sizes(batch.residuals(strangers)).T,
+                scales=scales,
+                entries=residuals[rows, entry],
+                nearest_doubt=nearest_doubt,
+            )
+        return self._doubt(sizes / scales)
+
+    def _doubt(self, relative_sizes: np.ndarray) -> np.ndarray:
+        return 1 - self.good[_bins(relative_sizes)]
+
+    def _neighbours(self, places: np.ndarray) -> np.ndarray:
+        """For each place, the nearest remembered ones, the nearest first."""
+        known = self.places - self.places[0]  # an offset would cancel the digits that matter
+        gaps = np.einsum("ij,ij->i", known, known) - 2 * np.dot(places - self.places[0], known.T)
+        near, rows = np.argpartition(gaps, NEIGHBOURS, 1)[:, :NEIGHBOURS], np.arange(len(gaps))
+        return near[rows[:, None], gaps[rows[:, None], near].argsort(1)]
+
+    def _doubt_among(self, nearest: np.ndarray, names: np.ndarray) -> np.ndarray:
+        # A small data set comes round within the memory, and a target is no witness for itself.
+        # A value that is common, such as a class, is not the same target.
+        alike = self.names[nearest] == names[:, None]
+        ordered = np.sort(self.names)
+        copies = ordered.searchsorted(names, "right") - ordered.searchsorted(names)
+        counted = ~(alike & (copies < REMEMBERED / 20)[:, None])
+        doubt = self._doubt(self.sizes[nearest] / self.scales[nearest])
+        return (doubt * counted).sum(1) / np.maximum(counted.sum(1), 1)
+
+    def _remember(self, **found: np.ndarray) -> None:
+        if self.count == 0:
+            self.places = np.zeros((REMEMBERED, found["places"].shape[1]))
+        count = min(len(found["sizes"]), REMEMBERED)
+        rows = np.arange(count) * len(found["sizes"]) // count
+        slots = (self.count + np.arange(count)) % REMEMBERED
+        for name, values in found.items():
+            getattr(self, name)[slots] = values[rows]
+        self.count += count
+
+    def fit(self) -> None:
+        if self.count < 2 * REMEMBERED:  # until then, some scales are not local
+            return
+        relative_sizes = self.sizes / self.scales
+        strangers = _histogram(self.stranger_sizes / self.scales[:, None])
+        self.good, share = fit_mixture(_histogram(relative_sizes), strangers)
+        doubt = self._doubt(relative_sizes)
+        around = self.nearest_doubt - self.nearest_doubt.mean()
+        clustering = (doubt @ around) / (doubt @ (doubt - doubt.mean()) + 1e-3)
+        self.share += 0.3 * (share - self.share)
+        self.clustering += 0.3 * (clustering - self.clustering)
+        self.closeness = quantile(self.sizes, LOW) / quantile(self.stranger_sizes, LOW)
+        good = doubt <= max(0.5, doubt.min())
+        self.typical_entry = quantile(self.entries[good], 0.5)
+        own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
+        self.relative_error = own / others
+
+    @property
+    def scattered(self) -> float:
+        """From 0 to 1: how sure it is that far targets strike at random, as hard ones do not."""
+        return ramp(self.clustering, 0.25, 0.12)
+
+    @property
+    def credible(self) -> float:
+        """From 0 to 1: how safe it is to give up on the far targets. A few do little harm."""
+        return ramp(self.share, 0.12, 0.26) * ramp(self.closeness, 0.7, 0.5) * self.scattered
+
+
+def fit_mixture(own: np.ndarray, strangers: np.ndarray) -> tuple[np.ndarray, float]:
+    """The chance in each bin that a size is good, and the share of junk, from two histograms.
+
+    Good sizes have a gamma distribution. Junk is as far from its own prediction as a stranger's
+    target is, or, where it is a damaged copy of the right target, ``e`` times nearer.
+    """
+    far = np.convolve(strangers, [1, 2, 3, 2, 1], "same") / 9 + 1e-6
+    damaged = np.append(far[PER_UNIT:], np.zeros(PER_UNIT)) * (1 - NEAR)
+    kinds = np.stack([far / far.sum(), damaged / damaged.sum()])
+    good, mix = NEAR, np.array([0.5, 0.5])
+    for _ in range(ROUNDS):
+        counts = own * good + TINY
+        share = min(counts.sum(), 1.0)
+        density = share * _gamma(counts / counts.sum())
+        total = density + (1 - share) * mix @ kinds + TINY
+        good, mix = density / total, mix * (kinds @ (own / total)) + TINY
+        mix /= mix.sum()
+    good = np.maximum.accumulate(good[::-1])[::-1]  # a nearer target is never less believed
+    return (good / (good[SIZES.searchsorted(1)] + TINY)).clip(max=1), 1 - share
+
+
+def _gamma(histogram: np.ndarray) -> np.ndarray:
+    """The gamma distribution that fits best, with tails no heavier than the exponential's."""
+    mean = histogram @ SIZES
+    gap = max(math.log(mean) - histogram @ LOGS, 1e-3)
+    shape = max(1, (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap))  # Minka, 2002
+    density = np.exp(np.maximum(shape * (LOGS - math.log(mean) - SIZES / mean + 1), -200))
+    return density / density.sum()
+
+
+def _bins(sizes: np.ndarray) -> np.ndarray:
+    return ((np.log(sizes) - LOGS[0]) * PER_UNIT + 0.5).clip(0, len(LOGS) - 1).astype(int)
+
+
+def _histogram(sizes: np.ndarray) -> np.ndarray:
+    return np.bincount(_bins(sizes).ravel(), minlength=len(LOGS)) / sizes.size

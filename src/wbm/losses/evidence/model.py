@@ -1,0 +1,110 @@
+"""The model of the noise: a target is its sample's, another sample's, or junk."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from wbm.losses.evidence.batch import TINY, Batch, ramp
+from wbm.losses.evidence.exchange import Exchange, held_out, name
+from wbm.losses.evidence.junk import Junk
+from wbm.losses.evidence.pairing import CUTOFF, Pairing
+
+FLOOR = 0.03  # the least weight, so that no target is given up for good
+FADE_IN = 100  # steps
+FIT_EVERY = 8  # steps
+HELD_OUT_WEIGHT = 0.1  # of the pairs that stay out of the probe, which would undo what it learns
+MOST_GAIN = 12.0
+
+
+class Reading(NamedTuple):
+    """What the model makes of a batch. Each array has one entry per target."""
+
+    owner: np.ndarray
+    weight: np.ndarray
+    distance: np.ndarray  # from the owner's prediction, in typical distances
+    wrong: np.ndarray  # the probability that the target is not its own sample's, or is junk
+    sum_limit: float = 0.0  # above 0: also fit the batch's sum, with residuals clipped to this
+
+
+@dataclass
+class NoiseModel:
+    steps: int = 0
+    entries: int = 0
+    pairing: Pairing = field(default_factory=Pairing)
+    exchange: Exchange = field(default_factory=Exchange)
+    junk: Junk = field(default_factory=Junk)
+
+    def read(
+        self,
+        predictions: np.ndarray,
+        targets: np.ndarray,
+        learn: bool,
+        cutoff: float = CUTOFF,
+        anchored: bool = True,
+        exchanged: bool = False,
+    ) -> Reading:
+        """For two arrays ``(samples, entries)``, in which an unknown target is NaN.
+
+        With ``exchanged``, the caller knows that targets may have changed places in this batch.
+        """
+        batch, rows = Batch.of(predictions, targets)
+        count = len(targets)
+        whole = Reading(np.arange(count), np.ones(count), np.zeros(count), np.zeros(count))
+        if learn and self.entries != targets.shape[1]:  # what it remembers is of other targets
+            vars(self).update(vars(NoiseModel(entries=targets.shape[1], pairing=self.pairing)))
+        if len(rows) == 0:
+            return whole
+        found = self._read(batch, learn and len(rows) > 1, cutoff, anchored, exchanged)
+        whole.owner[rows] = rows[found.owner]
+        whole.weight[rows], whole.distance[rows], whole.wrong[rows] = found[1:4]
+        return whole._replace(sum_limit=found.sum_limit)
+
+    def _read(
+        self, batch: Batch, learn: bool, cutoff: float, anchored: bool, exchanged: bool
+    ) -> Reading:
+        pairing, step = self.pairing, self.steps
+        probing = learn and self.exchange.probing(batch, step)
+        trying = probing and not held_out(name(batch))
+        free = trying or not anchored
+        matching = free or exchanged or self.exchange.found
+        samples = np.arange(len(batch.targets))
+        owner = pairing.match(batch, cutoff, not free) if matching else samples
+        matched = batch.residuals(owner).sum(1) / batch.known.sum(1)
+        typical = pairing.width(matched, 1)
+
+        junk = self.junk if self.entries == batch.targets.shape[1] else Junk()
+        doubt = junk.judge(batch, owner, learn)
+        discount, stays = junk.credible * doubt, (owner == samples).astype(float)
+        if not matching and (share := pairing.estimate(exchanged=False)[0]):
+            # A weak model shows a target from elsewhere by its direction, before its size does.
+            stays = pairing.own_chance(batch, matched, step, cutoff)
+            belief = ramp(share, 0.2, 0.45) * junk.scattered
+            discount = np.maximum(discount, belief * (1 - stays / (1 - share + TINY)))
+        weight = 1 - (1 - FLOOR) * min(1, step / FADE_IN) * discount
+        if probing and not trying:
+            weight *= HELD_OUT_WEIGHT
+
+        if learn:
+            pairing.learn(batch, matched, step, cutoff)
+            self.exchange.learn(batch, step)
+            if step % FIT_EVERY == 0:
+                junk.fit()
+            self.steps += 1
+        wrong = 1 - stays * (1 - doubt)
+        return Reading(owner, weight, matched / typical, wrong, cutoff * typical * trying)
+
+    @property
+    def delta(self) -> float:
+        """Where the loss turns from quadratic to linear.
+
+        A quadratic core pays where the good residuals are small and there is little junk. Elsewhere
+        it would overfit, or move from the median towards the mean.
+        """
+        accurate = ramp(self.junk.relative_error, 0.3, 0.15)
+        return 2.5 * self.junk.typical_entry * (1 - self.junk.share) ** 4 * accurate
+
+    @property
+    def gain(self) -> float:
+        """A likelihood's gradient grows as its scale shrinks. This does too, within bounds."""
+        return min(MOST_GAIN, max(1.0, 0.4 / self.junk.relative_error**0.75))
