@@ -22,6 +22,8 @@ noise:
   scope: group  # of mispair; or set
   kinds: {}
 mixup: false
+oracle: false  # train only on the samples that the noise left alone
+hard: null  # targets that are hard but right, such as rare or zeros80
 
 dataset:  # what a data set's file may leave out
   metric: test_mae  # its usual test error

@@ -1,5 +1,8 @@
 # `wbm harmless` writes this file. For each class, the digests in one list of `versions` give the
 # same results, and `neutral` holds the options that it gained, with their defaults.
+BarronLoss:
+  versions:
+  - [5e236631fd38]
 CIFAR:
   versions:
   - [eaef069e0ecd, 8792db2016ab, e5892bb60bc4]
@@ -9,19 +12,19 @@ CNO:
   - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7, b13a94da3748]
 CVaRLoss:
   versions:
-  - [a60ba761df73, ba4e9d94452a]
+  - [a60ba761df73, ba4e9d94452a, 5fe098420f08]
 Cauchy:
   versions:
   - [eeadff5ee135, 4703606fdbc5, 64870bed960c]
 ChiSquareLoss:
   versions:
-  - [1efa0c372c61, ac0945a9ed7a]
+  - [1efa0c372c61, ac0945a9ed7a, 6d0ac7938869]
 Correlated:
   versions:
   - [b17b48705085, eac6efa0944b, 5f332edc3199]
 CrossEntropyLoss:
   versions:
-  - [c76b82b17b08, 22a032e476f0]
+  - [c76b82b17b08, 22a032e476f0, 42586c974b0e]
 ETT:
   versions:
   - [bf2425b5caee, 65607a26b363]
@@ -33,19 +36,22 @@ Gaussian:
   - [c069b376dde3, 1cacbe24e3f9, c6502fac90cd]
 GradientPenalty:
   versions:
-  - [b0aeff1ec4cf, 65205701a27d]
+  - [b0aeff1ec4cf, 65205701a27d, 5c5c5c0e1cc5]
+Hard:
+  versions:
+  - [cb8b9ac8ce6b]
 HuberLoss:
   versions:
-  - [a77a6d1883cf, f908d82373e4]
+  - [a77a6d1883cf, f908d82373e4, 3332e4ff775d]
 L1Loss:
   versions:
-  - [2eaf56e5e347, 6be3aebed1ee]
+  - [2eaf56e5e347, 6be3aebed1ee, a0328b20e022]
 MLP:
   versions:
   - [4ff6fd7536e4, 2bc8bf1e699e]
 MSELoss:
   versions:
-  - [6fc96824f912, ddb980af3de2]
+  - [6fc96824f912, ddb980af3de2, e295db76336b]
 Mispair:
   versions:
   - [726817cf1545, 569d1a5b3dd2, 57d3c0c6153a]
@@ -55,24 +61,41 @@ Multiplicative:
 NavierStokes:
   versions:
   - [3bfdae4b6a0b, 39dad9e9b0d5, 392301590c90]
+Oscillator:
+  versions:
+  - [f3e21d3ef725]
 Quantize:
   versions:
   - [3a1f6a6ace3b, 8cb04c5bf379, a70628537111]
 RobustWBMLoss:
+  neutral: {discount: true, reduction: mean}
   versions:
   - [a49a5b779b44, 965dc9738e5b, c55474926750]
+  - [7c1b87fb6cac]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
+Shift:
+  versions:
+  - [1d50eb6569f9]
+Slip:
+  versions:
+  - [80dadbbadc1c]
+Stuck:
+  versions:
+  - [cc3b35d73aaa]
+StudentTLoss:
+  versions:
+  - [0711414ee42f]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
 WBMLoss:
   versions:
-  - [233da1250fb1, bd2cc1342358]
+  - [233da1250fb1, bd2cc1342358, aff7dd154fd6]
 WDRL:
   versions:
-  - [40d224391557, d641cb2d0adf]
+  - [40d224391557, d641cb2d0adf, 469af978b1cb]
 Wave:
   versions:
   - [2857609bbd81, cbfa5600b321, 7cb9c6f42eb6]

@@ -1,13 +1,10 @@
-description: Robust WBM with its cost alone, its anchor alone, both and neither (WBM)
-table_seeds: ${profile.seeds}
-noises: noise=none,cauchy,mispair sigma=0.5 noise.kinds.mispair.fraction=0.75
-table: dataset=friedman seed=range(${table_seeds})
+description: Robust WBM without its discounts, without its anchor, and with a squared error
+data: dataset=oscillator loss=robust_wbm sigma=0.5
+noises: noise=none,cauchy,shift,mispair noise.kinds.shift.sigma=1 noise.kinds.mispair.fraction=0.75
 grids:
-  - dataset=wave ${noises} loss=wbm,robust_wbm
-  - dataset=wave ${noises} loss=robust_wbm loss.anchored=false
-  - dataset=wave ${noises} loss=robust_wbm loss.squared=true
-  - ${table} ${noises} loss=wbm,robust_wbm
-  - ${table} ${noises} loss=robust_wbm loss.anchored=false
-  - ${table} ${noises} loss=robust_wbm loss.squared=true
+  - ${data} ${noises}
+  - ${data} ${noises} loss.discount=false
+  - ${data} ${noises} loss.anchored=false
+  - ${data} ${noises} loss.squared=true
 profiles:
-  cpu: {table_seeds: 5}
+  cpu: {seeds: 5}

@@ -1,6 +1,12 @@
 description: The confirmation of robust WBM on Navier-Stokes, with its defaults unchanged
-common: dataset=navier_stokes loss=mse,l1,huber,wbm,robust_wbm sigma=0.5
+data: dataset=navier_stokes sigma=0.5
+all: loss=mse,l1,huber,student_t,barron,wbm,robust_wbm
+hits: noise=gaussian,cauchy,correlated,shift,mispair noise.scope=set noise.kinds.shift.sigma=1
 grids:
-  - ${common} noise=none,gaussian,cauchy
-  - ${common} noise=mispair noise.fraction=0.75
-  - ${common} noise=[cauchy,mispair] noise.kinds.mispair.fraction=0.75
+  - ${data} loss=l1,robust_wbm hard=zeros35,zeros80,rare
+  - ${data} ${all} noise=none
+  - ${data} ${all} ${hits}
+  - ${data} loss=mse,l1 oracle=true ${hits}
+  - ${data} loss=l1,wbm,robust_wbm noise=mispair noise.fraction=0.75,1
+profiles:
+  cpu: {seeds: 5}

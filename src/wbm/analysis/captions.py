@@ -32,7 +32,7 @@ def labelled(runs: pd.DataFrame) -> pd.DataFrame:
         own = runs[runs.method == method]
         newest, options = own.iloc[-1].dropna(), varying(own, "loss.")
         usual = look(newest.loss, *map(newest.get, ("label", "colour", "marker")))
-        name = usual.title + " + Mixup" * bool(newest.mixup)
+        name = usual.title + " + Mixup" * bool(newest.mixup) + " (oracle)" * bool(newest.oracle)
         name += f" ({method})" * (name in titles)  # a copied file may keep its label
         titles.add(name)
         for _, ones in own.groupby(options, dropna=False) if options else [((), own)]:

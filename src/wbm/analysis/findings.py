@@ -125,7 +125,8 @@ def name_missing(runs: pd.DataFrame, score: str = "error") -> list[str]:
     seeds: dict[str, list[str]] = {}
     for run in absent.to_dict("records"):
         settings = dict.fromkeys(["dataset", "method", "noise", "sigma", *own[run["method"]]])
-        name = spell(run, settings).replace("method=", "loss=").replace("+mixup", " mixup=true")
+        name = spell(run, settings).replace("method=", "loss=")
+        name = name.replace("+mixup", " mixup=true").replace("+oracle", " oracle=true")
         failed = " (failed)" * (run["status"] == "failed")
         seeds.setdefault(name, []).append(f"{run['seed']}{failed}")
     return [f"{name} seed={','.join(numbers)}" for name, numbers in seeds.items()]

@@ -24,7 +24,7 @@ from wbm.runs.records import Record
 
 # The columns that are not settings, beside the metrics.
 OUTCOMES = ["status", "error", "trivial", "metric", "train_seconds", "folder", "device", "ended"]
-IDENTITY = ["key", "condition", "profile", "method", "loss", "mixup", "seed"]
+IDENTITY = ["key", "condition", "profile", "method", "loss", "mixup", "oracle", "seed"]
 LOOKS = ["data", "label", "colour", "marker", "look", "added"]
 
 
@@ -100,7 +100,7 @@ def row(key: str, config: dict[str, Any], numbers: dict[str, str] | None = None)
         noise |= {key if owners[key] == 1 else f"{kind}.{key}": v for key, v in node.items()}
     sigma = noise.pop("sigma", None if kinds else 0)
     columns = _flat(settings | {"noise": {"name": "+".join(kinds) or "none"} | noise})
-    columns |= {"sigma": sigma, "method": columns["loss"] + "+mixup" * columns["mixup"]}
+    columns |= {"sigma": sigma, "method": identity.method(config)}
     columns |= numbers or {}
     # A classifier's recipe has its own weight decay for Mixup, so that belongs to the method.
     if "dataset.classes" in columns:

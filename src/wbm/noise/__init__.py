@@ -1,7 +1,17 @@
 """Corruptions of the form ``(values, generator, groups=None) -> values``. They compose."""
 
 from wbm.noise.base import Noise
-from wbm.noise.entrywise import Cauchy, Correlated, Gaussian, Multiplicative, Quantize, SaltPepper
+from wbm.noise.entrywise import (
+    Cauchy,
+    Correlated,
+    Gaussian,
+    Multiplicative,
+    Quantize,
+    SaltPepper,
+    Shift,
+    Slip,
+    Stuck,
+)
 from wbm.noise.mispair import Mispair, random_groups
 
 __all__ = [
@@ -13,5 +23,8 @@ __all__ = [
     "Noise",
     "Quantize",
     "SaltPepper",
+    "Shift",
+    "Slip",
+    "Stuck",
     "random_groups",
 ]

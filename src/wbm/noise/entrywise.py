@@ -104,6 +104,30 @@ class Quantize(EntrywiseNoise):
         return (values / self.sigma).round() * self.sigma
 
 
+class Shift(EntrywiseNoise):
+    """``y + sigma (1 + |e|)``, with ``e`` standard normal: a fault that moves the median."""
+
+    def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
+        offsets = 1 + torch.randn(values.shape, generator=generator).abs()
+        return values + self.sigma * offsets.to(values, non_blocking=True)
+
+
+class Stuck(EntrywiseNoise):
+    """One constant, ``sigma`` standard deviations below the mean of the entries that are hit."""
+
+    def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
+        if values.numel() == 0:
+            return values
+        return (values.mean() - self.sigma * values.std(correction=0)).expand_as(values)
+
+
+class Slip(EntrywiseNoise):
+    """``y 10^sigma``: at ``sigma = 1``, a decimal point in the wrong place."""
+
+    def corrupt(self, values: Tensor, generator: torch.Generator) -> Tensor:
+        return values * 10**self.sigma
+
+
 @dataclass(frozen=True, kw_only=True)
 class SaltPepper(EntrywiseNoise):
     """Each entry becomes -1 or +1, equally likely, with probability ``sigma``."""

@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from wbm.data.base import Dataset, DataSource, Folders, Kind, Split
+from wbm.data.hard import Hard
 from wbm.errors import InputError, require
 from wbm.noise import Noise
 from wbm.objectives import GradientPenalty, Mixup, Objective, Supervised
@@ -115,7 +116,8 @@ def load_data(config: Config) -> Dataset:
         _as_tensors(getattr(data, name), f"{origin}: its {name} set")
         for name in ("train", "validation", "test")
     )
-    return replace(data, train=train, validation=validation, test=test)
+    data = replace(data, train=train, validation=validation, test=test)
+    return Hard(config.hard, config.batch_size, config.seed)(data) if config.hard else data
 
 
 def _as_tensors(split: Split, origin: str) -> Split:
@@ -185,6 +187,12 @@ def check(config: Config) -> None:
             config.batch_size >= smallest,
             f"{loss} matches within a batch, so batch_size must be at least {smallest}",
         )
+    require(kind != "image" or not config.hard, f"hard={config.hard} does not fit {on_data}")
+    noise = config.noise
+    require(
+        not config.oracle or (bool(noise.kinds) and noise.where == "train" and not noise.redraw),
+        "oracle=true needs a noise on the training targets that is drawn once",
+    )
     check_noise(config, kind)
 
 

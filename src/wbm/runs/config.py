@@ -32,6 +32,19 @@ OmegaConf.register_new_resolver("epochs_for", lambda samples, size: round(sample
 
 Decay = Annotated[float, Field(ge=0, lt=1)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+HardKind = Literal[
+    "zeros20",
+    "zeros35",
+    "zeros80",
+    "level",
+    "step",
+    "rare",
+    "log_normal",
+    "discrete",
+    "uneven",
+    "weak",
+    "sorted",
+]
 
 LOCAL = {"data_dir", "cache_dir", "runs_dir", "config_dirs"}  # paths of one machine
 PLACES = ("device", "data_dir", "cache_dir")  # what a finished run takes anew where it is loaded
@@ -81,6 +94,8 @@ class Config(Section):
     noise: NoiseConfig
     sigma: NonNegativeFloat
     mixup: bool
+    oracle: bool = False
+    hard: HardKind | None = None
     seed: NonNegativeInt
 
     epochs: PositiveInt

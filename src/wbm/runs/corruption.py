@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from wbm.data.base import Dataset, Split
+from wbm.errors import require
 from wbm.noise import Mispair, Noise, random_groups
 from wbm.runs.build import build_noises
 from wbm.runs.config import Config
@@ -34,9 +35,10 @@ class Corruption:
         if self.config.noise.where == "test":
             inputs = self._corrupt(data.test.inputs, None, "test")
             return replace(data, test=replace(data.test, inputs=inputs))
+        train = self._corrupt_targets(data.train, "train")
         return replace(
             data,
-            train=self._corrupt_targets(data.train, "train"),
+            train=_untouched(train, data.train) if self.config.oracle else train,
             validation=self._corrupt_targets(data.validation, "validation"),
         )
 
@@ -86,3 +88,11 @@ class Corruption:
 
     def _draws(self, name: str, purpose: str | int) -> torch.Generator:
         return stream(self.config.seed, "noise", name, purpose)
+
+
+def _untouched(noisy: Split, clean: Split) -> Split:
+    """What the oracle trains on."""
+    kept = (noisy.targets == clean.targets).flatten(1).all(1)
+    require(int(kept.sum()) >= 2, "oracle=true has nothing to train on: the noise hit every sample")
+    groups = None if clean.groups is None else clean.groups[kept]
+    return Split(clean.inputs[kept], clean.targets[kept], groups)

@@ -44,7 +44,9 @@ def undeclared() -> dict[str, type]:
     named = {
         t for file in files for t in re.findall(r"_target_: (wbm\.\S+)", file.read_text("utf-8"))
     }
-    classes = [build.find_class({"_target_": target}) for target in {*named, identity.MIXUP}]
+    classes = [
+        build.find_class({"_target_": target}) for target in {*named, *identity.SWITCHED.values()}
+    ]
     declared = Edits()
     return {
         target.__name__: target

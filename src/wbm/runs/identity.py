@@ -33,9 +33,10 @@ DESCRIPTIVE = {
     "model": {"label", "kinds"},
     "loss": {"label", "colour", "marker"},
 }
-MIXUP = "wbm.objectives.Mixup"
+# Settings that bring in a class of their own.
+SWITCHED = {"mixup": "wbm.objectives.Mixup", "hard": "wbm.data.hard.Hard"}
 # Settings that earlier records lack, with the value that they had then.
-GAINED: dict[str, Any] = {"optimizer": "adamw"}
+GAINED: dict[str, Any] = {"optimizer": "adamw", "oracle": False, "hard": None}
 
 
 def class_name(node: Node) -> str:
@@ -63,7 +64,7 @@ def parts(config: dict[str, Any]) -> dict[str, Node]:
 
     outer = {part: config[part] for part in DESCRIPTIVE}
     outer |= {f"noise.kinds.{name}": node for name, node in config["noise"]["kinds"].items()}
-    outer |= {"mixup": {"_target_": MIXUP}} if config["mixup"] else {}
+    outer |= {key: {"_target_": target} for key, target in SWITCHED.items() if config.get(key)}
     return dict(pair for part, node in outer.items() for pair in nested(part, node))
 
 
@@ -109,10 +110,15 @@ def shares_training(config: dict[str, Any]) -> bool:
     return bool(config["noise"]["kinds"]) and config["noise"]["where"] == "test"
 
 
+def method(config: dict[str, Any]) -> str:
+    """Such as ``l1`` or ``l1+oracle``."""
+    return "+".join([config["loss"]["name"], *filter(config.get, ("mixup", "oracle"))])
+
+
 def words(config: dict[str, Any]) -> str:
     """The start of a run's name, for people. A digest follows it."""
     kinds = sorted(config["noise"]["kinds"].items())
-    found = [config["dataset"]["name"], config["loss"]["name"] + "+mixup" * config["mixup"]]
+    found = [config["dataset"]["name"], *filter(None, [config.get("hard")]), method(config)]
     found += [f"{kind}{canonical(node.get('sigma', ''))}" for kind, node in kinds]
     return "-".join([*found, *["at_test"] * shares_training(config), f"seed{config['seed']}"])
 

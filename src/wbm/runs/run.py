@@ -120,7 +120,7 @@ def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, flo
     last = training.trainer.history[-1]
     metrics = clean_scores(prediction, clean)
     metrics |= {name: value for name, value in last.items() if name.startswith("validation_")}
-    if not (config.shares_training or config.noise.redraw):
+    if not (config.shares_training or config.noise.redraw or config.oracle):
         metrics |= detection_scores(training.trainer, corruption.injected(clean.train))
     return metrics
 
