@@ -9,7 +9,7 @@ comma := ,
 space := $() $()
 ALL := $(basename $(notdir $(wildcard configs/experiment/*.yaml)))
 # The published PDE files are fetched by hand, so their experiment waits for them.
-SKIPPED := example first_result $(if $(wildcard $(WBM_DATA_DIR)/*_IN.h5),,published)
+SKIPPED := example first_result headline $(if $(wildcard $(WBM_DATA_DIR)/*_IN.h5),,published)
 EXPERIMENTS ?= $(subst $(space),$(comma),$(sort $(filter-out $(SKIPPED),$(ALL))))
 
 .PHONY: help run test test-slow test-slurm test-gpu setup lint data reproduce figures bench
@@ -33,7 +33,7 @@ test-slurm: $(READY)  ## the tests on a one-node SLURM; needs root
 test-gpu: $(READY)  ## the tests on a GPU, and its benchmark
 	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('make test-gpu needs a GPU, and torch can use none here')"
 	$(BIN)/pytest -q -m gpu tests/gpu $(ARGS)
-	$(BIN)/python -m benchmarks gpu --device cuda
+	$(BIN)/python -m benchmarks gpu_step --device cuda
 
 setup: $(READY)  ## install into .venv
 

@@ -15,7 +15,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: not the last two)")
+    add("sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: not the last three)")
     add("--official", type=Path, metavar="PATH", help="a checkout of the official CNO, to include")
     add("--threads", type=int, default=Settings.threads, help="default: %(default)s")
     add("--cpu-time", action="store_true", help="for a busy machine, with --threads 1")

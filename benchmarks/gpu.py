@@ -1,5 +1,6 @@
 """The CNO on a GPU: what each setting gives, and the official CUDA kernel beside ours."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -17,9 +18,9 @@ from wbm.runs.device import set_arithmetic
 from wbm.seeding import stream
 from wbm.training import Recipe, Trainer
 
-STEPS = 20  # in one timing, so that the host can run ahead of the GPU as it does in training
-ROUNDS = 5
-OBJECTIVES = {
+STEPS = 10  # in one timing, so that the host can run ahead of the GPU as it does in training
+ROUNDS = 3
+OBJECTIVES: dict[str, Callable[[], Objective]] = {
     "mse": lambda: Supervised(MSELoss()),
     "wbm": lambda: Supervised(WBMLoss()),
     "robust_wbm": lambda: Supervised(RobustWBMLoss()),
@@ -53,15 +54,18 @@ OFFICIAL_SETUPS = {
 
 
 def steps(settings: Settings) -> str:
-    require(settings.device == "cuda", "the section gpu needs --device cuda")
+    require(settings.device == "cuda", "the section gpu_step needs --device cuda")
     setups = SETUPS | (OFFICIAL_SETUPS if settings.official else {})
     work = {name: _training(setup, settings) for name, setup in setups.items()}
-    tables = [_compare("Training step, paper size, batch 10", work, settings)]
+    return _compare("Training step, paper size, batch 10", work, settings)
+
+
+def activations(settings: Settings) -> str:
+    require(settings.device == "cuda", "the section gpu_activations needs --device cuda")
     set_arithmetic(tf32=True, deterministic=True)
     variants = [cno.OURS, cno.MATRICES, *([cno.OFFICIAL] if settings.official else [])]
     work = {variant: _activations(variant, settings) for variant in variants}
-    tables.append(_compare("Its activations alone, forward and backward", work, settings))
-    return "\n\n".join(tables)
+    return _compare("The activations alone, forward and backward", work, settings)
 
 
 def _compare(heading: str, work: dict[str, Work], settings: Settings) -> str:
@@ -79,7 +83,7 @@ def _training(setup: Setup, settings: Settings) -> Work:
     batch = cno.PAPER.batch
     data = Split(*torch.rand(2, STEPS * batch, 1, 64, 64, generator=stream(0)))
     recipe = Recipe(1000, batch, precision="bfloat16" if setup.bfloat16 else "float32")
-    objective: Objective = OBJECTIVES[setup.loss]()
+    objective = OBJECTIVES[setup.loss]()
     training = Trainer(model, objective, data, recipe, device="cuda", graphs=setup.graphs).steps()
 
     def epoch() -> None:

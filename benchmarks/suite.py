@@ -28,9 +28,10 @@ SECTIONS: dict[str, Callable[[Settings], str]] = {
     "fno": learning.against_fno,
     "tsmixer": forecasting.epoch,  # last of the defaults, because its download may fail
     "compile": cno.compiled,  # needs a C++ compiler
-    "gpu": gpu.steps,
+    "gpu_step": gpu.steps,
+    "gpu_activations": gpu.activations,
 }
-DEFAULT = [name for name in SECTIONS if name not in ("compile", "gpu")]
+DEFAULT = [name for name in SECTIONS if not name.startswith(("compile", "gpu"))]
 
 
 def run(sections: Sequence[str], settings: Settings) -> None:

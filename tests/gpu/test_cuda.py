@@ -35,7 +35,9 @@ MODELS = {
 OBJECTIVES = {
     "mse": lambda: Supervised(losses.MSELoss(relative=True)),
     "l1": lambda: Supervised(losses.L1Loss()),
-    "huber": lambda: Supervised(losses.HuberLoss()),
+    "huber": lambda: Supervised(losses.HuberLoss("auto")),
+    "student_t": lambda: Supervised(losses.StudentTLoss()),
+    "barron": lambda: Supervised(losses.BarronLoss()),
     "cross_entropy": lambda: Supervised(losses.CrossEntropyLoss(0.01)),
     "cvar": lambda: Supervised(losses.CVaRLoss(epsilon=0.2)),
     "chi_square": lambda: Supervised(losses.ChiSquareLoss()),
@@ -66,6 +68,23 @@ def trainer(model, objective, device="cuda", graphs=True, **recipe):
     objective = OBJECTIVES[objective]() if isinstance(objective, str) else objective
     recipe = Recipe(3, 8, schedule="cosine", average=0.5, **recipe)
     return Trainer(network, objective, data, recipe, device=device, graphs=graphs)
+
+
+def test_robust_wbm_is_replayed_while_it_repairs_and_discounts():
+    def fitted(graphs):
+        inputs = torch.randn(512, 4, generator=stream(0))
+        targets, groups = inputs @ torch.randn(4, 8, generator=stream(1)), torch.arange(512) // 32
+        for corrupt in noise.Mispair(fraction=0.5), noise.Shift(sigma=3):
+            targets = corrupt(targets, stream(2), groups)
+        with seeded(0):
+            model, loss = models.MLP([4], [8], width=16), losses.RobustWBMLoss()
+        recipe, data = Recipe(20, 32, 0.01), Split(inputs, targets, groups)
+        run = Trainer(model, Supervised(loss), data, recipe, device="cuda", graphs=graphs)
+        run.fit()
+        assert loss.mispaired_share > 0.2 and loss.junk_share > 0.2
+        return state(run)
+
+    torch.testing.assert_close(fitted(graphs=True), fitted(graphs=False), rtol=0, atol=0)
 
 
 def state(trainer):

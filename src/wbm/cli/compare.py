@@ -8,19 +8,24 @@ from wbm.errors import require
 from wbm.files.writing import check_output
 from wbm.fitting.settings import LOSSES
 
+USUAL = ("robust_wbm", "l1", "huber", "mse", "wbm")
+
 
 def main() -> None:
     parser = ArgumentParser(description="Train several losses on a file, and rank them.")
     own_data.add_training_options(parser)
     parser.add_argument(
-        "--loss", action="append", choices=LOSSES, help="default: all" + own_data.REPEAT
+        "--loss",
+        action="append",
+        choices=LOSSES,
+        help=f"default: {', '.join(USUAL)}" + own_data.REPEAT,
     )
     parser.add_argument("--seeds", type=int, default=5, help="trainings of each loss (default: 5)")
     parser.add_argument(
         "--out", type=Path, default=Path("compare.png"), help="the picture (default: compare.png)"
     )
     options = own_data.parse(parser)
-    losses = list(dict.fromkeys(options.loss or LOSSES))
+    losses = list(dict.fromkeys(options.loss or USUAL))
     settings = own_data.settings(options, losses[0])
     require(options.out.suffix.lower() in (".png", ".pdf", ".svg"), "--out must be PNG, PDF or SVG")
     check_output(options.out, options.force, [options.file])

@@ -5,6 +5,7 @@ import torch
 from wbm.data import cifar, ett
 from wbm.data.base import Dataset, DataSource, Folders, Split
 from wbm.data.friedman import Friedman
+from wbm.data.oscillator import Oscillator
 from wbm.data.pde.benchmark import Benchmark
 from wbm.errors import InputError
 
@@ -31,7 +32,7 @@ def stand_in(source: DataSource, folders: Folders) -> Dataset:
                 len(range(start, end - source.horizon + 1, source.stride))
                 for start, end in zip(starts, ends, strict=True)
             ]
-        case _ if isinstance(source, Friedman) or hasattr(source, "path"):
+        case _ if isinstance(source, Friedman | Oscillator) or hasattr(source, "path"):
             return source.load(folders, 0)  # quick, or a user's file that is at hand
         case _:
             raise InputError("its size is unknown until it is loaded")

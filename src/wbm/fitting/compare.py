@@ -147,7 +147,7 @@ class _Judge:
     def estimate(self) -> tuple[float, dict[str, np.ndarray]]:
         names = [name for name in self.folds[0] if all(name in fold for fold in self.folds)]
         share = mispaired_share(
-            torch.stack([fold[name].likelihood for fold in self.folds]).sum(0) for name in names
+            np.sum([fold[name].likelihood for fold in self.folds], 0) for name in names
         )
         errors = []
         for fold in self.folds:

@@ -27,7 +27,8 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
     rows on). Predictions are in the targets' units.
 
     Args:
-        loss: ``"robust_wbm"``, ``"l1"``, ``"huber"``, ``"mse"`` or ``"wbm"``.
+        loss: ``"robust_wbm"``, ``"l1"``, ``"huber"``, ``"student_t"``, ``"barron"``, ``"mse"``
+            or ``"wbm"``.
         epochs: By default, chosen from the number of rows.
         width: Units in each hidden layer.
         depth: Hidden layers.

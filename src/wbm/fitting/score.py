@@ -19,19 +19,16 @@ import torch
 from torch import Tensor
 
 from wbm.files.splitting import blocks
+from wbm.losses.evidence import pairing
 
 BLOCK = 32
-SHARES = torch.linspace(0, 0.8, 33)
-# A target at distance d from a prediction has weight (1 + (d / width)^2)^-power, with the width
-# in typical distances. The family runs from tails heavier than Cauchy's to nearly Gaussian ones.
-KERNELS = {0.25: (0.5, 1.0), 1.0: (0.5, 1.0, 2.0, 8.0), 4.0: (2.0, 4.0, 8.0, 16.0, 64.0)}
-MIN_GAIN = 2.0  # nats by which a larger share must explain the pairs better than a smaller one
+SHARES = np.linspace(0, 0.8, 33)
 
 
 class Evidence(NamedTuple):
     own: Tensor  # per target
     chance: Tensor  # per target
-    likelihood: Tensor  # per share: the log-likelihood of the pairs, over that of random pairs
+    likelihood: np.ndarray  # of the pairs, as robust WBM reckons it, for each of the `SHARES`
 
     def errors(self, share: float) -> Tensor:
         return (self.own - share * self.chance) / (1 - share)
@@ -55,30 +52,18 @@ class HeldOut:
     def weigh(self, prediction: Tensor) -> Evidence:
         points = prediction.double().flatten(1)
         own = (points - self.targets).abs().mean(1)
-        typical = own.median().clamp(min=1e-6)
+        typical = max(own.median().item(), 1e-6)
         chance = own.clone()
-        likelihood = torch.zeros(sum(map(len, KERNELS.values())), len(SHARES))
+        likelihood = np.zeros((len(SHARES), len(pairing.SHARPNESSES)))
         for rows in self.tables:
             if rows.shape[1] > 1:
                 distances = torch.cdist(self.targets[rows], points[rows], p=1) / points.shape[1]
                 chance[rows] = distances.mean(2)
-                likelihood += _log_likelihood((distances / typical).float())
-        return Evidence(own, chance, likelihood.amax(0))
+                costs = pairing.cost(distances.numpy(), pairing.CUTOFF * typical)
+                likelihood += sum(pairing.log_likelihood(block, SHARES) for block in costs)
+        return Evidence(own, chance, likelihood)
 
 
-def mispaired_share(likelihoods: Iterable[Tensor]) -> float:
+def mispaired_share(likelihoods: Iterable[np.ndarray]) -> float:
     """The smallest share that fits, by the model that explains the pairs best."""
-    best = max(likelihoods, key=lambda likelihood: likelihood.max().item())
-    return SHARES[(best >= best.max() - MIN_GAIN).byte().argmax()].item()
-
-
-def _log_likelihood(distances: Tensor) -> Tensor:
-    """``(blocks, targets, predictions) -> (kernels, shares)``."""
-    odds = []
-    for width, powers in KERNELS.items():
-        cost = (distances / width).square().log1p()
-        for power in powers:
-            own = (-power * cost).softmax(2).diagonal(0, 1, 2)
-            odds.append(own.flatten() * distances.shape[2])
-    shares = SHARES[:, None]
-    return ((1 - shares) * torch.stack(odds)[:, None] + shares).clamp(min=1e-12).log().sum(2)
+    return float(SHARES[pairing.plausible(max(likelihoods, key=np.max))[0]])

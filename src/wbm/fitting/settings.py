@@ -10,6 +10,8 @@ LOSSES = {
     "robust_wbm": "RobustWBMLoss",
     "l1": "L1Loss",
     "huber": "HuberLoss",
+    "student_t": "StudentTLoss",
+    "barron": "BarronLoss",
     "mse": "MSELoss",
     "wbm": "WBMLoss",
 }

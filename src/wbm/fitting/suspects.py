@@ -5,12 +5,11 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from wbm.files.series import Series, windows
 from wbm.files.splitting import MAX_GROUP, blocks
 from wbm.fitting.model import Model
-from wbm.losses import RobustWBMLoss
+from wbm.losses.evidence.model import NoiseModel
 
 CALIBRATION_BATCHES = 64
 
@@ -64,14 +63,15 @@ def _owners(points: np.ndarray, values: np.ndarray, groups: np.ndarray) -> np.nd
     block = blocks(groups, MAX_GROUP)
     members = np.split(block.argsort(kind="stable"), np.bincount(block).cumsum()[:-1])
     members = [rows for rows in members if len(rows) > 1]
-    centre = np.median(points, axis=0)
-    predicted, observed = (torch.from_numpy(array - centre).float() for array in (points, values))
-    loss = RobustWBMLoss()
-    # In training mode the loss learns the typical distance and the share of mis-paired targets.
+    noise = NoiseModel()
+
+    def owner(rows: np.ndarray, learn: bool) -> np.ndarray:
+        return noise.read(points[rows], values[rows], learn, exchanged=True).owner
+
     order = np.random.default_rng(0).permutation(len(members))
     for index in islice(cycle(order), CALIBRATION_BATCHES):
-        loss(predicted[members[index]], observed[members[index]])
+        owner(members[index], learn=True)
     owners = np.arange(len(points))
     for rows in members:
-        owners[rows] = rows[loss.diagnose(predicted[rows], observed[rows]).owner.numpy()]
+        owners[rows] = rows[owner(rows, learn=False)]
     return owners
