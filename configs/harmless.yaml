@@ -68,10 +68,11 @@ Quantize:
   versions:
   - [3a1f6a6ace3b, 8cb04c5bf379, a70628537111]
 RobustWBMLoss:
-  neutral: {discount: true, reduction: mean}
+  neutral: {discount: true, gain: true, reduction: mean}
   versions:
   - [a49a5b779b44, 965dc9738e5b, c55474926750]
   - [7c1b87fb6cac]
+  - [9f97de1d112d]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]

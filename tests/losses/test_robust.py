@@ -1,8 +1,9 @@
-import copy
+"""What robust WBM makes of made-up predictions and targets."""
 
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 
 from wbm.losses import RobustWBMLoss
 from wbm.noise import Mispair
@@ -10,112 +11,150 @@ from wbm.seeding import stream
 from wbm.study.propositions.consistency import slopes
 
 
-def batches(count, share=0.0, size=16, seed=0):
-    """Good predictions, their targets with ``share`` mis-paired, and the true owners."""
+def batches(count, share=0.0, junk=0.0, size=32, entries=12, seed=0):
+    """Good predictions, their targets with some mis-paired or shifted, the owners, and the junk."""
     generator = stream(seed)
     for _ in range(count):
-        truth = torch.randn(size, 12, generator=generator)
+        truth, error = torch.randn(2, size, entries, generator=generator)
         owner = Mispair(fraction=share)(torch.arange(size), generator)
-        yield truth + 0.2 * torch.randn(size, 12, generator=generator), truth[owner], owner
+        hit = torch.rand(size, generator=generator) < junk
+        yield truth + 0.1 * error, truth[owner] + 3 * hit[:, None], owner, hit
 
 
-def trained(share, scale=1.0, **options):
-    loss = RobustWBMLoss(**options)
-    for prediction, target, _ in batches(40, share):
-        loss(scale * prediction, scale * target)
-    return loss
+def trained(count=120, **kind):
+    loss = RobustWBMLoss()
+    for prediction, target, *_ in batches(count, **kind):
+        loss(prediction, target)
+    return loss.eval()
 
 
-def test_is_l1_on_clean_pairs():
-    loss = trained(0)
-    prediction, target, _ = next(batches(1, seed=1))
-    assert loss.mispaired_share == 0
-    torch.testing.assert_close(loss(prediction, target), (prediction - target).abs().mean())
+def pulls(loss, prediction, target):
+    (gradient,) = torch.autograd.grad(loss(prediction.requires_grad_(), target), prediction)
+    return gradient.abs().amax(1)
 
 
-def test_is_l1_on_the_right_pairs_when_they_are_mixed_up():
-    prediction, target, owner = next(batches(1, 0.5, seed=1))
-    expected = (prediction[owner] - target).abs().mean()
-    torch.testing.assert_close(trained(0.5)(prediction, target), expected)
+def test_starts_as_l1():
+    prediction, target, *_ = next(batches(1))
+    torch.testing.assert_close(RobustWBMLoss()(prediction, target), F.l1_loss(prediction, target))
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_is_smooth_l1_on_the_right_pairs(share):
+    loss = trained(share=share)
+    prediction, target, owner, _ = next(batches(1, share, seed=1))
+    assert 0.1 < loss.noise.delta < 0.25  # 2.5 median residuals are 0.17
+    expected = F.smooth_l1_loss(prediction[owner], target, beta=loss.noise.delta)
+    torch.testing.assert_close(loss(prediction, target), expected)
 
 
 def test_the_gradient_matches_finite_differences():
-    loss = trained(0.5).eval()
-    prediction, target, _ = next(batches(1, 0.5, seed=1))
-    target[0] += 50
+    loss = trained(share=0.5, junk=0.3)
+    prediction, target, *_ = next(batches(1, 0.5, 0.3, size=8, seed=1))
     assert torch.autograd.gradcheck(
         lambda points: loss(points, target.double()), prediction.double().requires_grad_()
     )
 
 
-@pytest.mark.parametrize("share", [0.25, 0.5, 0.75])
-def test_learns_the_share_and_finds_the_owners(share):
-    loss = trained(share)
+@pytest.mark.parametrize("size", [16, 96])
+@pytest.mark.parametrize("share", [0.25, 0.75, 1])
+def test_learns_the_share_and_finds_the_owners(share, size):
+    loss = trained(share=share, size=size)
     assert loss.mispaired_share == pytest.approx(share, abs=0.1)
-    for prediction, target, owner in batches(5, share, seed=1):
+    for prediction, target, owner, _ in batches(5, share, size=size, seed=1):
         diagnosis = loss.diagnose(prediction, target)
-        assert diagnosis.owner.tolist() == owner.tolist()
-        assert diagnosis.repaired.sum() == share * 16 and not diagnosis.outlying.any()
+        assert diagnosis.owner.tolist() == owner.tolist() and not diagnosis.outlying.any()
+        assert diagnosis.repaired.equal(diagnosis.probability > 0.5)
 
 
-def test_reports_a_spike_and_is_pulled_no_harder_by_it():
-    loss = trained(0)
-    prediction, target, _ = next(batches(1, seed=1))
-    target[3, 0] += 1e7
-    assert loss.diagnose(prediction, target).outlying.nonzero().tolist() == [[3]]
-    (gradient,) = torch.autograd.grad(loss(prediction.requires_grad_(), target), prediction)
-    assert gradient[3].abs().max() == gradient[4].abs().max()
+def test_targets_that_are_all_one_row_off_are_repaired():
+    loss = RobustWBMLoss()
+    for prediction, target, *_ in batches(80, size=8):
+        loss(prediction, target.roll(1, 0))
+    assert loss.diagnose(prediction, target.roll(1, 0)).owner.equal(torch.arange(8).roll(1))
 
 
-def test_scaling_the_targets_changes_no_matching():
+@pytest.mark.parametrize("entries", [1, 12, 400])
+@pytest.mark.parametrize("junk", [0.3, 0.6])
+def test_junk_is_counted_and_discounted_and_never_repaired(junk, entries):
+    loss = trained(junk=junk, entries=entries)
+    assert loss.mispaired_share == 0 and loss.junk_share == pytest.approx(junk, abs=0.06)
+    prediction, target, _, hit = next(batches(1, junk=junk, entries=entries, seed=1))
+    probability = loss.diagnose(prediction, target).probability
+    assert probability[hit].min() > 0.95 and probability[~hit].mean() < 0.1
+    pull = pulls(loss, prediction, target)
+    assert 0 < pull[hit].max() < 0.1 * pull[~hit].median()
+
+
+def test_far_targets_keep_their_pull_if_their_neighbours_are_far_too():
+    loss = RobustWBMLoss()
+    for prediction, target, *_ in batches(120, entries=2):
+        hard = prediction[:, 0] > 0.5  # three in ten
+        loss(prediction, target + 3 * hard[:, None])
+    pull = pulls(loss, prediction, target + 3 * hard[:, None])
+    assert pull[hard].min() == pull.max()
+
+
+def test_a_few_far_targets_keep_their_pull_and_a_spike_has_no_more():
+    loss = trained(junk=0.05)
+    prediction, target, *_ = next(batches(1, seed=1))
+    target[3], target[4, 0] = target[3] + 3, 1e7
+    assert loss.diagnose(prediction, target).outlying.nonzero().tolist() == [[3], [4]]
+    pull = pulls(loss, prediction, target)
+    assert pull[3] == pull[4] == pull.max()
+
+
+def test_a_small_data_set_does_not_vouch_for_its_own_junk():
+    loss, epoch = RobustWBMLoss(), list(batches(3, junk=0.3))
+    for prediction, target, *_ in 50 * epoch:
+        loss(prediction, target)
+    assert loss.noise.junk.credible > 0.9
+
+
+def test_junk_at_every_fourth_place_of_one_large_batch_is_seen():
+    prediction, target, *_ = next(batches(1, size=2048, entries=1))
+    target[1::4] += 10
+    loss = RobustWBMLoss()
+    for _ in range(80):
+        loss(prediction, target)
+    assert loss.junk_share > 0.1
+
+
+@pytest.mark.parametrize("kind", ["sorted", "skewed", "one-hot", "one batch"])
+def test_right_pairs_are_never_moved(kind):
+    loss, generator = RobustWBMLoss(), stream(0)
+    for _ in range(200):
+        truth, error = torch.randn(
+            2, 32, 4, generator=stream(1) if kind == "one batch" else generator
+        )
+        target = {
+            "sorted": 0.05 * truth + torch.randn(4, generator=generator),
+            "skewed": (truth - 1).relu(),
+            "one-hot": F.one_hot(truth.argmax(1), 4).float(),
+            "one batch": truth,
+        }[kind]
+        loss(target + 0.1 * error, target)
+        assert not (loss.noise.exchange.found or loss.noise.exchange.probed)
+
+
+@pytest.mark.parametrize("scale", [2.0**-30, 2.0**30])
+def test_has_no_unit(scale):
     plain, scaled = RobustWBMLoss(), RobustWBMLoss()
-    for prediction, target, _ in batches(40, 0.5):
-        prediction = prediction + prediction.roll(1, 1)  # poor, so that some choices are close
-        pair = 1000 * prediction, 1000 * target
-        assert plain.diagnose(prediction, target).owner.equal(scaled.diagnose(*pair).owner)
-        torch.testing.assert_close(scaled(*pair) / 1000, plain(prediction, target))
-    assert plain.mispaired_share > 0
+    for prediction, target, *_ in batches(120, 0.5, 0.3):
+        value = scaled(scale * prediction, scale * target) / scale
+        torch.testing.assert_close(value, plain(prediction, target))
+    assert plain.mispaired_share > 0 and plain.junk_share > 0.2
 
 
-def test_the_state_dict_is_the_whole_state_and_evaluation_leaves_it():
-    loss, twin = trained(0.5), RobustWBMLoss()
-    before = copy.deepcopy(loss.state_dict())
-    twin.load_state_dict(before)
-    for prediction, target, _ in batches(3, seed=1):
-        loss.eval()(prediction, target)
-        loss.train().diagnose(prediction, target)
-    torch.testing.assert_close(loss.state_dict(), before, rtol=0, atol=0)
-    for prediction, target, _ in batches(3, 0.5, seed=2):
-        assert loss(prediction, target) == twin(prediction, target)
-    assert not loss.evidence.equal(before["evidence"])
-
-
-@pytest.mark.parametrize("side", [0, 1])
-def test_a_nan_reaches_the_loss_but_not_the_state(side):
-    loss = trained(0.5)
-    before = copy.deepcopy(loss.state_dict())
-    pair = next(batches(1))[:2]
-    pair[side][0, 0] = torch.nan
-    assert loss(*pair).isnan()
-    torch.testing.assert_close(loss.state_dict(), before, rtol=0, atol=0)
-
-
-def test_a_perfect_fit_costs_nothing_and_has_a_finite_gradient():
-    prediction = torch.arange(6.0).requires_grad_()
-    value = RobustWBMLoss()(prediction, prediction.detach())
-    assert value == 0 and torch.autograd.grad(value, prediction)[0].isfinite().all()
+def test_a_batch_of_mostly_spikes_hardly_moves_the_typical_distance():
+    loss = trained().train()
+    before = loss.noise.pairing.typical
+    prediction, target, *_ = next(batches(1, seed=1))
+    target[:24] += 1e6
+    loss(prediction, target)
+    assert loss.noise.pairing.typical <= 1.3 * before
 
 
 def test_does_not_inflate_a_slope_as_wbm_does():
     fitted = slopes(np.random.default_rng(0))
     assert fitted["robust_wbm"] == pytest.approx(1, abs=0.05)
     assert abs(fitted["wbm"]) > 1.25
-
-
-def test_a_batch_of_mostly_spikes_hardly_moves_the_typical_distance():
-    loss = trained(0)
-    before = loss.typical.item()
-    prediction, target, _ = next(batches(1, seed=1))
-    target[:12] += 1e6
-    loss(prediction, target)
-    assert loss.typical <= 1.3 * before

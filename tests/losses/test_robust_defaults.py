@@ -1,12 +1,10 @@
-"""The default loss must not do worse than L1 where nothing is mis-paired."""
+"""The default loss must not do worse than L1 on junk, listed or not."""
 
 import numpy as np
 import pytest
-import torch
 
+from benchmarks import safety
 from wbm import RobustRegressor
-from wbm.losses import RobustWBMLoss
-from wbm.seeding import stream
 
 JUNK = {
     "decimal slips": (0.3, lambda y, rng: 10 * y),
@@ -29,14 +27,9 @@ def test_junk_costs_no_more_than_under_l1(junk, outputs):
         model = RobustRegressor(epochs=25, width=32, **options).fit(x[:1000], y)
         return np.abs(model.predict(x[1000:]) - truth[1000:]).mean()
 
-    assert error() <= 1.05 * error(loss="l1")
+    assert error() <= error(loss="l1")
 
 
-@pytest.mark.parametrize("entries", [1, 4, 400])
-def test_offsets_are_not_taken_for_mispairing(entries):
-    loss, generator = RobustWBMLoss(), stream(entries)
-    for _ in range(60):
-        truth = torch.randn(32, 1, generator=generator).expand(32, entries)
-        hit = torch.rand(32, 1, generator=generator) < 0.3
-        loss(truth + 0.05 * torch.randn(32, entries, generator=generator), truth + 1.5 * hit)
-    assert loss.mispaired_share == 0
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_problem_is_safe(seed):
+    assert safety.ratio(seed) <= safety.LIMIT

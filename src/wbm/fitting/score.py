@@ -60,7 +60,8 @@ class HeldOut:
                 distances = torch.cdist(self.targets[rows], points[rows], p=1) / points.shape[1]
                 chance[rows] = distances.mean(2)
                 costs = pairing.cost(distances.numpy(), pairing.CUTOFF * typical)
-                likelihood += sum(pairing.log_likelihood(block, SHARES) for block in costs)
+                places = np.arange(rows.shape[1])
+                likelihood += sum(pairing.log_likelihood(block, places, SHARES) for block in costs)
         return Evidence(own, chance, likelihood)
 
 

@@ -1,6 +1,7 @@
 """Robust WBM: matching as inference. It is this project's method, not the paper's."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import is_dataclass
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
@@ -44,6 +45,8 @@ class RobustWBMLoss(nn.Module):
         anchored: False, for the ablation, matches freely, as WBM does.
         squared: True, for the ablation, charges WBM's squared error.
         discount: False, for the ablation, gives every target its full weight.
+        gain: In training, scale the loss up to twelvefold as the error falls. That helps Adam. For
+            SGD at a constant rate, pass False.
         reduction: With ``"none"``, the loss of each entry of each target, in the targets' shape.
 
     Example:
@@ -65,6 +68,7 @@ class RobustWBMLoss(nn.Module):
         anchored: bool = True,
         squared: bool = False,
         discount: bool = True,
+        gain: bool = True,
         reduction: Literal["mean", "sum", "none"] = "mean",
     ) -> None:
         super().__init__()
@@ -74,10 +78,9 @@ class RobustWBMLoss(nn.Module):
             f"reduction must be mean, sum or none, got {reduction!r}",
         )
         self.cutoff, self.anchored, self.squared = cutoff, anchored, squared
-        self.discount, self.reduction = discount, reduction
+        self.discount, self.gain, self.reduction = discount, gain, reduction
         # Not in buffers: DistributedDataParallel would overwrite them, and `.half()` round them.
         self.noise = NoiseModel()
-        self.register_load_state_dict_pre_hook(_migrate)
 
     def forward(
         self,
@@ -89,13 +92,14 @@ class RobustWBMLoss(nn.Module):
         """The loss of a batch. A weight and a mask go with their target when it is re-paired.
 
         Args:
-            weight: One for each target. The mean is then a weighted one.
+            weight: One for each target, zero or more. The mean is then a weighted one.
             mask: True where an entry of the target is known. The others may hold anything, NaN too.
         """
         points, targets = as_points(prediction, target)
         counts = _counts(target, weight, mask)
         learn = self.training and torch.is_grad_enabled()
-        plan = on_host(partial(self._plan, learn=learn), _sample(points, targets, counts))
+        work = torch.compiler.disable(self._plan) if torch.compiler.is_compiling() else self._plan
+        plan = on_host(partial(work, learn=learn), _sample(points, targets, counts))
         owner, factor, delta, sum_limit = plan.unbind(1)
 
         residuals = points.index_select(0, owner.long()) - targets
@@ -130,7 +134,7 @@ class RobustWBMLoss(nn.Module):
     @property
     def junk_share(self) -> float:
         """The estimated share of targets that do not fit their owner."""
-        return self.noise.junk.share
+        return float(self.noise.junk.share)
 
     def _read(self, sample: Tensor, learn: bool) -> Reading:
         predictions, targets = sample.double().numpy()
@@ -138,17 +142,27 @@ class RobustWBMLoss(nn.Module):
 
     def _plan(self, sample: Tensor, learn: bool) -> Tensor:
         """All that the device needs from the host, with a row for each target."""
-        delta, gain = self.noise.delta, self.noise.gain
+        delta, gain = self.noise.delta, self.noise.gain if learn and self.gain else 1.0
         reading = self._read(sample, learn)
         factor = gain * (reading.weight if self.discount else 1)
         columns = np.broadcast_arrays(reading.owner, factor, max(delta, TINY), reading.sum_limit)
         return torch.from_numpy(np.stack(columns, 1)).to(sample.dtype)
 
-    def get_extra_state(self) -> dict[str, Any]:
-        return _saved(self.noise)
+    def _save_to_state_dict(self, state: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        for key, part, name in _fields(self.noise, prefix + "noise"):
+            state[key] = torch.from_numpy(np.array(getattr(part, name)))
 
-    def set_extra_state(self, state: dict[str, Any]) -> None:
-        _restore(self.noise, state)
+    def _load_from_state_dict(
+        self, state: dict[str, Any], prefix: str, _: Any, strict: bool, missing: list[str], *__: Any
+    ) -> None:
+        if prefix + "evidence" in state:
+            self.noise = _from_format_1(state[prefix + "evidence"], state[prefix + "typical"])
+            return
+        for key, part, name in _fields(self.noise, prefix + "noise"):
+            if (value := state.get(key)) is None:
+                missing.append(key)
+            else:
+                setattr(part, name, value.cpu().numpy().copy() if value.ndim else value.item())
 
 
 def _counts(target: Tensor, weight: Tensor | None, mask: Tensor | None) -> Tensor | None:
@@ -201,27 +215,17 @@ def _spread(entries: int, device: torch.device) -> Tensor:
     return torch.from_numpy(chosen).to(device, non_blocking=True)
 
 
-def _saved(part: Any) -> Any:
-    if is_dataclass(part):
-        return {name: _saved(value) for name, value in vars(part).items()}
-    return torch.from_numpy(np.array(part))
+def _fields(part: Any, path: str) -> Iterator[tuple[str, Any, str]]:
+    """Each number and array in nested data classes: its dotted key, its holder and its name."""
+    for name, value in vars(part).items():
+        key = f"{path}.{name}"
+        yield from _fields(value, key) if is_dataclass(value) else [(key, part, name)]
 
 
-def _restore(part: Any, state: dict[str, Any]) -> None:
-    for name, value in state.items():
-        if isinstance(value, dict):
-            _restore(getattr(part, name), value)
-        else:
-            setattr(part, name, value.cpu().numpy().copy() if value.ndim else value.item())
-
-
-def _migrate(_loss: RobustWBMLoss, state: dict[str, Any], prefix: str, *_: Any) -> None:
-    """Format 1 has the evidence on pairs and the typical distance. The rest is learned anew."""
-    if prefix + "evidence" not in state:
-        return
-    old = {key[len(prefix) :]: state.pop(key) for key in list(state) if key.startswith(prefix)}
+def _from_format_1(evidence: Tensor, typical: Tensor) -> NoiseModel:
+    """It has the evidence on pairs and the typical distance. The rest is learned anew."""
     noise = NoiseModel()
-    # Its likelihoods lack a factor, which is their value at sharpness 0, and the share 1.
-    noise.pairing.evidence[:-1] = (old["evidence"] - old["evidence"][0, 0]).cpu().numpy()
-    noise.pairing.typical = old["typical"].item()
-    state[prefix + "_extra_state"] = _saved(noise)
+    # Its likelihoods lack the share 1, and a factor, which is their value at sharpness 0.
+    noise.pairing.evidence[:-1] = (evidence - evidence[0, 0]).cpu().numpy()
+    noise.pairing.typical = typical.item()
+    return noise

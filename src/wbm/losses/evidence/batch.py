@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-TINY = 1e-30
+TINY, HUGE = 1e-30, 1e100  # the squares of larger numbers would overflow
 
 
 class Batch(NamedTuple):
@@ -17,8 +17,8 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, predictions: np.ndarray, targets: np.ndarray) -> tuple[Self, np.ndarray]:
         """The rows that have a finite prediction and some finite target, and their numbers."""
-        known = np.isfinite(targets)
-        rows = np.flatnonzero(known.any(1) & np.isfinite(predictions).all(1))
+        known = np.abs(targets) < HUGE
+        rows = np.flatnonzero(known.any(1) & (np.abs(predictions) < HUGE).all(1))
         return cls(predictions[rows], np.where(known, targets, 0)[rows], known[rows]), rows
 
     def distances(self, samples: np.ndarray) -> np.ndarray:
@@ -30,6 +30,10 @@ class Batch(NamedTuple):
         if not self.known.all():
             sums = (sums - ~self.known @ np.abs(predictions).T).clip(min=0)
         return sums / self.known.sum(1, keepdims=True)
+
+    def names(self) -> np.ndarray:
+        """A number for each target, which differs between different ones."""
+        return (self.targets * np.sqrt(np.arange(2, self.targets.shape[1] + 2))).sum(1)
 
     def residuals(self, samples: np.ndarray) -> np.ndarray:
         """Absolute, of target ``j`` from the prediction ``samples[..., j]``."""
@@ -49,3 +53,10 @@ def quantile(values: np.ndarray, share: float) -> float:
 def ramp(value: float, none: float, full: float) -> float:
     """From 0 at ``none`` to 1 at ``full``, and constant beyond them."""
     return min(1.0, max(0.0, (value - none) / (full - none)))
+
+
+def spread_rows(rows: int, most: int, turn: int) -> np.ndarray:
+    """At most so many rows, others at each ``turn``, so that no place in a batch counts more."""
+    if rows <= most:
+        return np.arange(rows)
+    return np.random.default_rng(turn).choice(rows, most, replace=False)

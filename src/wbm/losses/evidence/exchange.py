@@ -18,6 +18,7 @@ WINDOW, FEWEST = 64, 6  # different batches in the test
 TO_START, TO_START_WITHOUT_SIGNAL, TO_GO_ON = 2e-4, 5e-3, 0.02
 PROBE_STEPS = range(48, 300)
 PROBE_ENTRIES = 4  # the sums of fewer entries cannot teach a model
+PROBE_ROWS = 256  # matching is cubic in them
 # The columns of `Exchange.batches`.
 NAME, OWN, OTHERS, ALIKE = range(4)
 
@@ -33,8 +34,9 @@ class Exchange:
 
     def probing(self, batch: Batch, step: int) -> bool:
         """Whether to try what an exchange would call for, as the pairs have taught nothing."""
-        wide = batch.targets.shape[1] >= PROBE_ENTRIES
-        return wide and step in PROBE_STEPS and not (self.found or self.signal)
+        rows, entries = batch.targets.shape
+        possible = rows <= PROBE_ROWS and entries >= PROBE_ENTRIES and len(self.batches) >= FEWEST
+        return possible and step in PROBE_STEPS and not (self.found or self.signal)
 
     def learn(self, batch: Batch, step: int) -> None:
         predictions, targets = self._centred(batch, step)
@@ -79,7 +81,7 @@ class Exchange:
 
 def name(batch: Batch) -> int:
     """The same for the same targets, in any order."""
-    return zlib.crc32(np.sort(batch.targets.sum(1)).tobytes())
+    return zlib.crc32(np.sort(batch.names()).tobytes())
 
 
 def held_out(names: np.ndarray | int) -> np.ndarray | bool:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from wbm.losses.evidence.batch import TINY, Batch, quantile, ramp
+from wbm.losses.evidence.batch import TINY, Batch, quantile, ramp, spread_rows
 
 REMEMBERED = 512  # targets
 NEIGHBOURS, NEAREST = 32, 8  # for the local scale, and for the test of clustering
@@ -39,21 +39,23 @@ class Junk:
     # The fit.
     good: np.ndarray = field(default_factory=lambda: np.ones(len(LOGS)))  # the chance in each bin
     share: float = 0.0
-    clustering: float = 0.0  # 0 if junk strikes at random, 1 if its neighbours are all junk too
+    clustering: float = 1.0  # 0 if junk strikes at random, 1 if its neighbours are all junk too
     closeness: float = 1.0  # the low quantile of the sizes, over that of the strangers' sizes
     relative_error: float = 1.0  # the median good size, over that of the strangers' sizes
     typical_entry: float = 0.0  # the median good residual
+    hollow: float = 0.0  # their 20% quantile over that: 0.4 or less, unless they avoid zero
 
     def judge(self, batch: Batch, owner: np.ndarray, learn: bool) -> np.ndarray:
         """The probability that each target is junk, as the target of its ``owner``."""
         residuals = batch.residuals(owner)
         sizes, places = batch.sizes(residuals), batch.predictions[owner, :PLACE_ENTRIES]
-        names = batch.targets.sum(1)
+        names = batch.names()
         if self.count < REMEMBERED:
             scales, nearest_doubt = np.full(len(sizes), quantile(sizes, LOW)), np.zeros(len(sizes))
         else:
             neighbours = self._neighbours(places)
-            local = np.sort(self.sizes[neighbours], 1)[:, int(LOW * NEIGHBOURS)]
+            place = int(min(LOW, (1 - self.share) / 3) * NEIGHBOURS)  # of a good neighbour
+            local = np.sort(self.sizes[neighbours], 1)[:, place]
             scales = np.maximum(local, quantile(self.sizes, LOW))
             nearest_doubt = self._doubt_among(neighbours[:, :NEAREST], names)
         if learn:
@@ -97,7 +99,7 @@ class Junk:
         if self.count == 0:
             self.places = np.zeros((REMEMBERED, found["places"].shape[1]))
         count = min(len(found["sizes"]), REMEMBERED)
-        rows = np.arange(count) * len(found["sizes"]) // count
+        rows = spread_rows(len(found["sizes"]), count, self.count)
         slots = (self.count + np.arange(count)) % REMEMBERED
         for name, values in found.items():
             getattr(self, name)[slots] = values[rows]
@@ -117,13 +119,15 @@ class Junk:
         self.closeness = quantile(self.sizes, LOW) / quantile(self.stranger_sizes, LOW)
         good = doubt <= max(0.5, doubt.min())
         self.typical_entry = quantile(self.entries[good], 0.5)
+        hollow = quantile(self.entries[good], 0.2) / (self.typical_entry + TINY)
+        self.hollow += 0.3 * (hollow - self.hollow)
         own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
         self.relative_error = own / others
 
     @property
     def scattered(self) -> float:
         """From 0 to 1: how sure it is that far targets strike at random, as hard ones do not."""
-        return ramp(self.clustering, 0.25, 0.12)
+        return ramp(self.clustering, 0.2, 0.1)
 
     @property
     def credible(self) -> float:

@@ -75,12 +75,12 @@ class NoiseModel:
 
         junk = self.junk if self.entries == batch.targets.shape[1] else Junk()
         doubt = junk.judge(batch, owner, learn)
-        discount, stays = junk.credible * doubt, (owner == samples).astype(float)
+        discount, foreign = junk.credible * doubt, (owner != samples).astype(float)
         if not matching and (share := pairing.estimate(exchanged=False)[0]):
             # A weak model shows a target from elsewhere by its direction, before its size does.
-            stays = pairing.own_chance(batch, matched, step, cutoff)
+            foreign = 1 - pairing.own_chance(batch, matched, step, cutoff) / (1 - share + TINY)
             belief = ramp(share, 0.2, 0.45) * junk.scattered
-            discount = np.maximum(discount, belief * (1 - stays / (1 - share + TINY)))
+            discount = np.maximum(discount, belief * foreign)
         weight = 1 - (1 - FLOOR) * min(1, step / FADE_IN) * discount
         if probing and not trying:
             weight *= HELD_OUT_WEIGHT
@@ -91,18 +91,19 @@ class NoiseModel:
             if step % FIT_EVERY == 0:
                 junk.fit()
             self.steps += 1
-        wrong = 1 - stays * (1 - doubt)
+        wrong = np.maximum(doubt, foreign)
         return Reading(owner, weight, matched / typical, wrong, cutoff * typical * trying)
 
     @property
     def delta(self) -> float:
         """Where the loss turns from quadratic to linear.
 
-        A quadratic core pays where the good residuals are small and there is little junk. Elsewhere
-        it would overfit, or move from the median towards the mean.
+        A quadratic core pays where the good residuals are small, gather at zero, and have little
+        junk beside them. Elsewhere it would overfit, or leave the median for the mean.
         """
-        accurate = ramp(self.junk.relative_error, 0.3, 0.15)
-        return 2.5 * self.junk.typical_entry * (1 - self.junk.share) ** 4 * accurate
+        junk = self.junk
+        suitable = ramp(junk.relative_error, 0.3, 0.15) * ramp(junk.hollow, 0.5, 0.42)
+        return 2.5 * junk.typical_entry * (1 - junk.share) ** 8 * suitable
 
     @property
     def gain(self) -> float:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wbm.losses.evidence.batch import TINY, Batch, quantile
+from wbm.losses.evidence.batch import TINY, Batch, quantile, spread_rows
 
 # The hypotheses among which the evidence decides.
 SHARES = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 1])
 SHARPNESSES = np.array([0, *(2 ** (half / 2) for half in range(21))])
 MARGIN = 1.0  # nats within which two shares explain the pairs equally well
-RIVALS = 32  # predictions that a target is compared with, which keeps the cost linear in the batch
+SAMPLED = 32  # one side of a table of distances, which keeps its cost linear in the batch
 MEMORY = 16  # of the evidence, in the batches that add to it
 CUTOFF = 3.0
 
@@ -35,9 +35,11 @@ def own_odds(own: np.ndarray, costs: np.ndarray, sharpness: np.ndarray | float) 
     return np.exp(factor * (own - least)) / weights.mean(-1)
 
 
-def log_likelihood(costs: np.ndarray, shares: np.ndarray = SHARES) -> np.ndarray:
-    """For each share and sharpness, of the pairs on the diagonal against random ones."""
-    odds = own_odds(costs.diagonal(), costs, SHARPNESSES)
+def log_likelihood(
+    costs: np.ndarray, samples: np.ndarray, shares: np.ndarray = SHARES
+) -> np.ndarray:
+    """By share and sharpness, against random pairs. Row ``j`` is the target of ``samples[j]``."""
+    odds = own_odds(costs[np.arange(len(costs)), samples], costs, SHARPNESSES)
     shares = shares[:, None, None]
     return np.log((1 - shares) * odds + shares + 1e-9).sum(2)
 
@@ -66,7 +68,7 @@ class Pairing:
     def own_chance(self, batch: Batch, own: np.ndarray, step: int, cutoff: float) -> np.ndarray:
         """The probability that each target is its sample's, given its distance ``own`` from it."""
         share, sharpness = self.estimate(exchanged=False)
-        rivals, width = _rivals(len(own), step), self.width(own, cutoff)
+        rivals, width = spread_rows(len(own), SAMPLED, step), self.width(own, cutoff)
         distances = batch.distances(rivals)
         absent = np.isin(np.arange(len(own)), rivals, invert=True, kind="table")
         distances[absent, 0] = own[absent]
@@ -94,20 +96,15 @@ class Pairing:
     def learn(self, batch: Batch, matched: np.ndarray, step: int, cutoff: float) -> None:
         """``matched`` holds each target's distance from its owner's prediction."""
         if step % 2 == 0:  # twice as often is dearer, and no better
-            rivals = _rivals(len(matched), step)
-            distances = Batch(*(part[rivals] for part in batch)).distances(np.arange(len(rivals)))
-            found = log_likelihood(cost(distances, self.width(matched, cutoff)))
+            rows = spread_rows(len(matched), SAMPLED, step // 2)
+            distances = Batch(batch.predictions, batch.targets[rows], batch.known[rows]).distances(
+                np.arange(len(matched))
+            )
+            found = log_likelihood(cost(distances, self.width(matched, cutoff)), rows)
             self.evidence = (1 - 1 / MEMORY) * self.evidence + found
         # Half of a small batch can be spikes, and its median is then one of them.
         seen = _typical(matched)
         self.typical += (min(seen, 2 * self.typical) - self.typical) / 4 if self.typical else seen
-
-
-def _rivals(count: int, step: int) -> np.ndarray:
-    """Spread over the batch and moving with the step, so that no place in it counts more."""
-    if count <= RIVALS:
-        return np.arange(count)
-    return (np.arange(RIVALS) * count // RIVALS + step // 2) % count
 
 
 def _typical(distances: np.ndarray) -> float:
