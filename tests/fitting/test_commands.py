@@ -127,3 +127,13 @@ def test_the_same_files_are_data_sets_of_train(succeed, line):
     np.savez("heat.npz", **EXAMPLE["fields"](np.random.default_rng(0)))
     printed = succeed("train", "profile=smoke", "picture=false", *line.split())
     assert ": done" in printed and not any(Path().rglob("wandb"))
+
+
+@pytest.mark.parametrize("command", [["fit", "--out", "model"], ["compare"]])
+@pytest.mark.parametrize("device", ["cpu", "cuda", "cuda:1"])
+def test_a_gpu_is_made_deterministic_before_any_work(wbm, monkeypatch, command, device):
+    calls = []
+    monkeypatch.setattr("wbm.runs.device.set_arithmetic", lambda **given: calls.append(given))
+    code, printed = wbm(*command, "absent.csv", "--target", "CO", "--device", device)
+    assert code and "absent.csv" in printed
+    assert calls == [{"tf32": True, "deterministic": True}] * (device != "cpu")

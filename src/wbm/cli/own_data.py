@@ -78,6 +78,11 @@ def notation(options: Namespace, missing: Iterable[str] = ()) -> Notation:
 
 
 def settings(options: Namespace, loss: str) -> Settings:
+    """On a GPU, this also makes a seed repeat. That is for the whole process, so no library may."""
+    if options.device.startswith("cuda"):
+        from wbm.runs.device import set_arithmetic  # torch is slow to import
+
+        set_arithmetic(tf32=True, deterministic=True)
     return Settings(loss=loss, epochs=options.epochs, seed=options.seed, device=options.device)
 
 

@@ -3,6 +3,7 @@
 import re
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 from pydantic import StrictBool
 
-from wbm.errors import InputError
+from wbm.errors import InputError, require
 from wbm.runs.config import Config, parse, searched_folders
 from wbm.runs.records import Record, is_final
 from wbm.runs.summary import summarize
@@ -32,11 +33,26 @@ def main() -> None:
         parse_overrides(overrides)
     only_shows = arguments.help or arguments.hydra_help or arguments.cfg or arguments.info
     if only_shows or not (arguments.multirun or any(map(ASKS_FOR_SWEEP.match, overrides))):
+        with _one_line_errors():
+            _check_flags(arguments)
         return train_one()
     from wbm.sweeps.sweep import sweep
 
     with _one_line_errors():
         sys.exit(0 if sweep([*overrides, *searching(arguments.config_dir)]) else 1)
+
+
+def _check_flags(arguments: Namespace) -> None:
+    """Hydra refuses these too, but with a traceback."""
+    if arguments.help or arguments.hydra_help:
+        return
+    modes = ("multirun", "run", "cfg", "info", "shell_completion")
+    given = [f"--{mode.replace('_', '-')}" for mode in modes if getattr(arguments, mode)]
+    advice = ". Leave out -m to see the config, or sum up the sweep with dry_run=true"
+    require(
+        len(given) <= 1, f"{' and '.join(given)} cannot be combined" + advice * arguments.multirun
+    )
+    require(bool(arguments.cfg) or not arguments.resolve, "--resolve needs --cfg job")
 
 
 @hydra.main(config_path="pkg://wbm.configs", config_name="config", version_base="1.3")
