@@ -13,7 +13,7 @@ from wbm.data.base import Split
 from wbm.errors import require
 from wbm.losses import MSELoss, RobustWBMLoss, WBMLoss
 from wbm.objectives import WDRL, Objective, Supervised
-from wbm.replay import Recording, replayable
+from wbm.replay import Recording, is_replayable, replayable
 from wbm.runs.device import set_arithmetic
 from wbm.seeding import stream
 from wbm.training import Recipe, Trainer
@@ -80,6 +80,7 @@ def _training(setup: Setup, settings: Settings) -> Work:
     model = cno.build(setup.model, cno.PAPER, settings)
     for part in model.modules():  # gives the official layers the same chance
         replayable(type(part))
+    require(is_replayable(model) or not setup.graphs, f"{setup.model} would not be replayed")
     batch = cno.PAPER.batch
     data = Split(*torch.rand(2, STEPS * batch, 1, 64, 64, generator=stream(0)))
     recipe = Recipe(1000, batch, precision="bfloat16" if setup.bfloat16 else "float32")

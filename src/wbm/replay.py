@@ -6,6 +6,7 @@ matching must, so a recording is a list of graphs with the host's work between t
 """
 
 import gc
+import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
@@ -15,6 +16,18 @@ from torch import Tensor, nn
 
 Module = TypeVar("Module", bound=type[nn.Module])
 HostWork = Callable[[Tensor], Tensor]
+
+# Not all of torch's layers: some read a tensor's value, and the recurrent ones keep a random state.
+PLAIN_LAYERS = frozenset(
+    {nn.Sequential, nn.ModuleList, nn.ModuleDict, nn.ParameterList, nn.ParameterDict}
+    | {nn.Identity, nn.Flatten, nn.Unflatten, nn.Linear, nn.Dropout, nn.Upsample}
+    | {nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d}
+    | {nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.LayerNorm, nn.GroupNorm}
+    | {nn.AvgPool1d, nn.AvgPool2d, nn.AvgPool3d, nn.MaxPool1d, nn.MaxPool2d, nn.MaxPool3d}
+    | {nn.ReLU, nn.LeakyReLU, nn.ELU, nn.GELU, nn.SiLU, nn.Softplus, nn.Sigmoid, nn.Tanh}
+    | {nn.MSELoss, nn.L1Loss, nn.SmoothL1Loss, nn.HuberLoss}
+)
+HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 
 _replayable: set[type] = set()
 _recording: ContextVar["Recording | None"] = ContextVar("recording", default=None)
@@ -31,12 +44,29 @@ def replayable(module: Module) -> Module:
 
 
 def is_replayable(module: nn.Module) -> bool:
-    """Whether all of its parts have promised, or are torch's own layers, and none has a hook."""
-    return all(
-        (type(part) in _replayable or type(part).__module__.startswith("torch.nn.modules."))
-        and not (part._forward_hooks or part._forward_pre_hooks or part._backward_hooks)
-        for part in module.modules()
-    )
+    """Whether all of its parts have promised or are ``PLAIN_LAYERS``, and run no other Python."""
+    everywhere = nn.modules.module
+    if any(getattr(everywhere, f"_global{hooks}") for hooks in HOOKS):
+        return False
+    if any(w._backward_hooks or w._post_accumulate_grad_hooks for w in module.parameters()):
+        return False
+    return all(map(_is_replayable_part, module.modules()))
+
+
+def _is_replayable_part(part: nn.Module) -> bool:
+    if type(part) not in _replayable and type(part) not in PLAIN_LAYERS:
+        return False
+    if isinstance(part, nn.modules.batchnorm._NormBase) and part.momentum is None:
+        return False  # it reads its count of batches
+    # A function has promised nothing: a loss that is no module, a patched or a compiled `forward`.
+    if any(callable(value) and not _is_own_method(value, part) for value in vars(part).values()):
+        return False
+    return not any(getattr(part, hooks) for hooks in HOOKS)
+
+
+def _is_own_method(value: object, part: nn.Module) -> bool:
+    own = vars(type(part)).values()
+    return inspect.ismethod(value) and value.__self__ is part and value.__func__ in own
 
 
 def on_host(work: HostWork, tensor: Tensor) -> Tensor:

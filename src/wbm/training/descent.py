@@ -43,8 +43,7 @@ class GpuDescent:
 
     def __init__(self, descent: Descent, batch_size: int) -> None:
         self.descent = descent
-        suitable = is_replayable(descent.model) and is_replayable(descent.objective)
-        self.batch_size = batch_size if suitable else 0
+        self.batch_size = batch_size
         self.rate = torch.zeros((), device=descent.loss_sum.device)
         self.batch: tuple[Tensor, Tensor] | None = None  # what the recording reads
         self.recording: Recording | None = None
@@ -52,7 +51,7 @@ class GpuDescent:
     def __call__(self, inputs: Tensor, targets: Tensor, rate: float) -> None:
         self.rate.fill_(rate)
         with torch.cuda.device(self.rate.device):
-            if len(inputs) != self.batch_size:
+            if not self._is_usual(inputs, targets):
                 self.descent(inputs, targets, self.rate)
             elif self.batch is None:
                 self._try_out(inputs, targets)
@@ -65,11 +64,24 @@ class GpuDescent:
                     self._record(*self.batch)
         self.descent.optimizer.param_groups[0]["lr"] = rate  # as a checkpoint from a CPU has it
 
+    def _is_usual(self, inputs: Tensor, targets: Tensor) -> bool:
+        """A recording knows one mode and one shape. Copying another shape in might broadcast."""
+        training = self.descent.model.training and self.descent.objective.training
+        pairs = zip((inputs, targets), self.batch or (), strict=False)
+        alike = all((new.shape, new.dtype) == (old.shape, old.dtype) for new, old in pairs)
+        return training and alike and len(inputs) == self.batch_size
+
+    def _is_replayable(self) -> bool:
+        optimizer = self.descent.optimizer
+        hooked = optimizer._optimizer_step_pre_hooks or optimizer._optimizer_step_post_hooks
+        return not hooked and all(map(is_replayable, (self.descent.model, self.descent.objective)))
+
     def _try_out(self, inputs: Tensor, targets: Tensor) -> None:
         before = _random_state()
         self.descent(inputs, targets, self.rate)
         self.batch = inputs.clone(), targets.clone()
-        if not before.equal(_random_state()):
+        # Asked only now, since a caller may add hooks or compile after making the trainer.
+        if not (before.equal(_random_state()) and self._is_replayable()):
             self.batch_size = 0
 
     def _record(self, inputs: Tensor, targets: Tensor) -> None:
