@@ -23,7 +23,7 @@ LAYERS = [  # each imports only from those below it
     "training files",
     "objectives",
     "losses models noise data",
-    "seeding storage validation",
+    "replay seeding storage validation",
     "errors",
 ]
 
