@@ -12,13 +12,13 @@ CNO:
   - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7, b13a94da3748]
 CVaRLoss:
   versions:
-  - [a60ba761df73, ba4e9d94452a, 5fe098420f08]
+  - [a60ba761df73, ba4e9d94452a, 5fe098420f08, 44455105ff8e]
 Cauchy:
   versions:
   - [eeadff5ee135, 4703606fdbc5, 64870bed960c]
 ChiSquareLoss:
   versions:
-  - [1efa0c372c61, ac0945a9ed7a, 6d0ac7938869]
+  - [1efa0c372c61, ac0945a9ed7a, 6d0ac7938869, 7c03471c6271]
 Correlated:
   versions:
   - [b17b48705085, eac6efa0944b, 5f332edc3199]

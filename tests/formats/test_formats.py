@@ -13,6 +13,7 @@ from wbm.analysis.runs import load_runs
 from wbm.errors import InputError
 from wbm.runs import identity, plans, records
 from wbm.runs.config import load
+from wbm.runs.edits import Edits
 from wbm.runs.locate import locate
 from wbm.runs.run import run
 from wbm.runs.training import Training, run_folder
@@ -23,6 +24,10 @@ V1, V2 = (Path(__file__).parent / version for version in ("v1", "v2"))
 RUN = "profile=smoke dataset=friedman model.width=4 loss=robust_wbm noise=cauchy picture=false"
 
 
+def key(config):
+    return identity.key(config.described(), Edits().neutral)
+
+
 @pytest.fixture
 def config(tmp_path):
     return load([*RUN.split(), "wandb.mode=disabled", "device=cpu", f"runs_dir={tmp_path}"])
@@ -30,7 +35,7 @@ def config(tmp_path):
 
 def test_a_record_is_found_by_its_settings_and_reported(config):
     shutil.copytree(FOLDER, config.runs_dir / FOLDER.name)
-    assert records.read_result(FOLDER)["key"] == identity.key(config.described())
+    assert records.read_result(FOLDER)["key"] == key(config)
     assert locate(config).edited == ["RobustWBMLoss"]  # it has changed since
     (row,) = load_runs(V1 / "runs").itertuples()
     assert (row.method, row.noise, row.sigma) == ("robust_wbm", "cauchy", 0.5)
@@ -92,7 +97,7 @@ def test_a_pack_and_a_plan_of_format_2_open(config, tmp_path):
         shutil.copy(path, tmp_path)
     (record,) = records.read_all(tmp_path)
     (planned,) = plans.read_all(tmp_path, "smoke")["sample"]
-    assert record["key"] == planned["key"] == identity.key(config.described())
+    assert record["key"] == planned["key"] == key(config)
     loose = V2 / "runs" / record["name"]
     assert records.read_history(record["folder"]) == json.loads(
         (loose / "history.json").read_text()

@@ -72,13 +72,13 @@ def trainer(model, objective, device="cuda", graphs=True, **recipe):
 
 def test_robust_wbm_is_replayed_while_it_repairs_and_discounts():
     def fitted(graphs):
-        inputs = torch.randn(512, 4, generator=stream(0))
-        targets, groups = inputs @ torch.randn(4, 8, generator=stream(1)), torch.arange(512) // 32
+        inputs = torch.randn(2048, 4, generator=stream(0))
+        targets, groups = inputs @ torch.randn(4, 8, generator=stream(1)), torch.arange(2048) // 32
         for corrupt in noise.Mispair(fraction=0.5), noise.Shift(sigma=3):
             targets = corrupt(targets, stream(2), groups)
         with seeded(0):
             model, loss = models.MLP([4], [8], width=16), losses.RobustWBMLoss()
-        recipe, data = Recipe(20, 32, 0.01), Split(inputs, targets, groups)
+        recipe, data = Recipe(5, 32, 0.01), Split(inputs, targets, groups)
         run = Trainer(model, Supervised(loss), data, recipe, device="cuda", graphs=graphs)
         run.fit()
         assert loss.mispaired_share > 0.2 and loss.junk_share > 0.2

@@ -7,6 +7,7 @@ from wbm.errors import InputError
 from wbm.seeding import stream
 
 ENTRYWISE = [noise.Gaussian, noise.Cauchy, noise.Multiplicative, noise.Correlated, noise.Quantize]
+ENTRYWISE += [noise.Shift, noise.Stuck, noise.Slip]
 
 
 def values(*shape):
@@ -73,3 +74,12 @@ def test_mispairing_moves_its_share_and_loses_no_target(scope):
 def test_mispairing_that_would_move_nothing_is_refused():
     with pytest.raises(InputError, match="two targets"):
         noise.Mispair(fraction=0.1)(torch.arange(8), stream(0))
+
+
+def test_the_one_sided_faults():
+    clean = values(20_000, 1)
+    shifted = noise.Shift(sigma=0.5, fraction=1)(clean, stream(1))
+    assert stats.kstest((shifted - clean)[:, 0] / 0.5 - 1, "halfnorm").pvalue > 0.01
+    (level,) = noise.Stuck(sigma=1.5, fraction=1)(clean, stream(1)).unique()
+    assert level.item() == pytest.approx(1.5 - 1.5 / 12**0.5, abs=0.01)
+    torch.testing.assert_close(noise.Slip(sigma=1, fraction=1)(clean, stream(1)), 10 * clean)

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from wbm.analysis.runs import load_runs
-from wbm.runs import plans, provenance, records, training
+from wbm.runs import packs, plans, provenance, records, training
 from wbm.runs.config import load
 from wbm.runs.locate import run_folder
 from wbm.runs.run import run
@@ -173,3 +173,10 @@ def test_a_file_system_without_locks_is_named(wbm, tiny, tmp_path, monkeypatch, 
     code, printed = wbm("train", *tiny, f"dataset={dataset}")
     assert code == 1 and f"The file system of {tmp_path / folder}" in printed
     assert "has no locks" in printed
+
+
+def test_a_pack_can_thin_out_histories(wbm, tiny, tmp_path):
+    wbm("train", *tiny, "epochs=7")
+    (folder,) = (tmp_path / "runs").glob("friedman*")
+    assert wbm("pack", folder.parent, "--every", 3)[0] == 0
+    assert [row["epoch"] for row in packs.history(folder.parent, folder.name)] == [1, 4, 7]

@@ -6,39 +6,47 @@ from wbm.study import robust_wbm
 
 
 def outcome(config):
-    """L1 has 2, the others 6, and robust WBM 1.5: but 3 under Gaussian noise, and 11 at seed 19."""
-    loss = config["loss"]
+    """L1 has 2, the oracles 1 and 3, and the others 6. Robust WBM has 1.1, but for a few cases."""
+    loss, noises = config["loss"], config["noise"]["kinds"]
+    if config["oracle"]:
+        return 1 if loss["name"] == "mse" else 3
+    if loss["name"] == "barron" and "slip" in noises and config["seed"] == 0:
+        return "missing"
     if loss["name"] != "robust_wbm":
         return 2 if loss["name"] == "l1" else 6
-    error = 3 if "gaussian" in config["noise"]["kinds"] else 1.5
+    error = 3 if "gaussian" in noises or (config["hard"], config["seed"]) == ("rare", 4) else 1.1
     error = 11 if config["seed"] == 19 else 4 if loss["squared"] else error
-    return {"error": error, "metrics": {"repaired_recall": 0.75}}
+    return {"error": error, "metrics": {"average_precision": 0.75}}
 
 
 def test_goals_and_tables(made_up, planned, folder, yielded):
-    made_up(folder, planned("robust_wave", "robust_seeds", "robust_ablation"), outcome)
+    experiments = "robust_friedman", "robust_seeds", "robust_ablation", "robust_breakdown"
+    made_up(folder, planned(*experiments), outcome)
     slopes = {
         f"slopes.{name}": [-1, 1, 1.02] for name in ("mse", "l1", "huber", "wbm", "robust_wbm")
     }
     (folder / "propositions.json").write_text(json.dumps(slopes))
     found = yielded(*robust_wbm.SECTION.parts)
     goals = {
-        (row["Data"], row["Condition"], row["Measure"]): (row["Measured"], row["Outcome"])
+        (row["Condition"], row["Goal"]): (row["Against"], row["Ratio"][:4], row["Outcome"])
         for row in found["Table", "robust_goals"].rows
+        if row["Data"] == "Friedman"
     }
-    assert goals["Wave", "Cauchy", "error / the best other (L1)"] == ("0.750", "met")
-    assert goals["Wave", "Cauchy", "error / WBM"] == ("0.250", "met")
-    assert goals["Wave", "Gaussian", "error / the best other (L1)"] == ("1.50", "missed")
-    assert goals["Wave", "75% mis-paired in groups", "error / L1"] == ("0.750", "missed")
-    assert goals["Wave", "clean", "worst of 20 seeds / trivial predictor"] == ("1.10", "missed")
-    assert goals["ETTh1", "clean", "error / the best other"] == ("–", "not run")
-    assert goals["y = x + N(0, 1)", "batch 32", "fitted slope"] == ("1.00", "met")
-    assert [row["Condition"] for row in found["Table", "robust_losses"].rows] == ["Gaussian"]
+    assert goals["Cauchy on 30%", "≤ 1.15"] == ("MSE (oracle)", "1.10", "met")
+    assert goals["Cauchy on 30%", "≤ 1.05"] == ("L1", "0.55", "met")
+    assert goals["shift on 30%", "≤ 0.5"] == ("L1", "0.55", "missed")
+    assert goals["Gaussian on 60%", "≤ 1.3"] == ("MSE (oracle)", "3.00", "missed")
+    assert goals["Gaussian on 100%", "≤ 1.1"] == ("L1", "1.50", "missed")
+    assert goals["mis-pairing on 100%, in groups", "≤ 1.1"] == ("WBM", "0.18", "met")
+    assert goals["a rare regime", "≤ 1.05"] == ("L1", "0.55", "inconclusive")
+    assert goals["decimal slips on 30%", "≤ 1.05"] == ("Barron", "–", "not run")
+    hard = found["Table", "robust_summary"].rows[0]
+    assert (hard["Met"], hard["Inconclusive"], hard["Median within"]) == ("10", "1", "11 of 11")
+    assert found["Table", "robust_seeds"].rows[0]["Worst"] == "1.10"
     ablation = found["Table", "robust_ablation"].rows[0]
-    assert [ablation[part][:3] for part in ("Neither (WBM)", "Anchor only", "Both")] == [
-        "6.0",
-        "4.0",
-        "1.5",
-    ]
-    assert found["Table", "robust_detection"].rows[0]["Re-paired: recall"] == "0.75"
+    assert [ablation[part][:3] for part in ("Robust WBM", "Squared error")] == ["1.1", "4.0"]
+    assert found["Table", "robust_detection"].rows[0]["Average precision"] == "0.75"
     assert found["Table", "robust_slopes"].rows[0]["Seeds with the wrong sign"] == "1 of 3"
+    lines = found["Picture", "robust_breakdown"].figure.axes[0].lines
+    (curve,) = (line for line in lines if line.get_label() == "L1 (oracle)")
+    assert list(curve.get_xdata()) == [0.15, 0.3, 0.45, 0.6, 0.75, 0.9]

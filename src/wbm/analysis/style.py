@@ -22,7 +22,7 @@ class Look(NamedTuple):
 
 
 # In legends and tables: the plain losses, then any others by name, then the matching ones.
-FIRST, LAST = ("mse", "cross_entropy", "l1", "huber"), ("wbm", "robust_wbm")
+FIRST, LAST = ("mse", "cross_entropy", "l1", "huber", "student_t", "barron"), ("wbm", "robust_wbm")
 SPARE_COLOURS = ("#AA4499", "#88CCEE", "#DDCC77", "#661100", "#6699CC")
 GREY = "#777777"
 
@@ -31,6 +31,7 @@ TITLES = {
     "gaussian": "Gaussian",
     "quantize": "quantization",
     "mispair": "mis-pairing",
+    "slip": "decimal slips",
     "salt_pepper": "salt-and-pepper",
     "sigma": "Noise level σ",
     "batch_size": "Batch size",

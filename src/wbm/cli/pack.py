@@ -15,7 +15,12 @@ def main() -> None:
     parser.add_argument(
         "runs_dir", type=Path, nargs="?", default=Path("runs"), help="default: runs"
     )
-    runs_dir = parser.parse_args().runs_dir
+    parser.add_argument(
+        "--every", type=int, default=1, metavar="N", help="copy one epoch in N of each history"
+    )
+    options = parser.parse_args()
+    runs_dir = options.runs_dir
+    require(options.every >= 1, f"--every must be 1 or more, got {options.every}")
     require(runs_dir.is_dir(), f"There is no folder {runs_dir}")
-    added = records.pack(runs_dir)
+    added = records.pack(runs_dir, options.every)
     print(f"{len(packs.records(runs_dir))} runs in {runs_dir / packs.RECORDS}, {added} of them new")

@@ -63,7 +63,10 @@ class _ReweightedLoss(nn.Module):
         raise NotImplementedError
 
     def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
-        return scale(self.reduce(self.base.per_sample(prediction, target)), target, self.relative)
+        losses = self.base.per_sample(prediction, target)
+        # An infinite target has a NaN gradient even where DORO drops it, so the value must show it.
+        value = self.reduce(losses).masked_fill(losses.isinf().any(), math.nan)
+        return scale(value, target, self.relative)
 
 
 @replayable
@@ -124,8 +127,8 @@ def _worst_case(losses: Tensor, epsilon: float, weigh: Callable[[Tensor], Tensor
     dropped = min(math.floor(epsilon * len(losses) + 1e-9), len(losses) - 1)
     kept = losses.sort(descending=True, stable=True).values[dropped:].double()
     value = (weigh(kept.detach()) * kept).sum().to(losses.dtype)
-    # DORO would hide a loss that is not finite, whose gradient is NaN even at weight zero.
-    return value.masked_fill(~losses.isfinite().all(), math.nan)
+    # NaN sorts as the largest loss, so DORO would hide it.
+    return value.masked_fill(losses.isnan().any(), math.nan)
 
 
 def _cvar_weights(ordered: Tensor, alpha: float) -> Tensor:

@@ -136,11 +136,15 @@ def with_edits(record: Record, declared: Edits) -> Record:
     return record
 
 
-def pack(runs_dir: Path) -> int:
-    """Add the runs that have a result to the folder's pack, and return how many were new."""
+def pack(runs_dir: Path, every: int = 1) -> int:
+    """Add the runs that have a result to the folder's pack, and return how many were new.
+
+    Of a history it takes one epoch in ``every``, counting back from the last.
+    """
     folders = (path.parent for path in sorted(runs_dir.glob(f"*/{RESULT}")))
     written = ((read_written(f), f) for f in folders if RUN_NAME.fullmatch(f.name))
-    return packs.add(runs_dir, [(r, read_history(f)) for r, f in written if r and is_final(r)])
+    runs = [(r, read_history(f)[::-every][::-1]) for r, f in written if r and is_final(r)]
+    return packs.add(runs_dir, runs)
 
 
 def checked(record: Any, origin: Path | str) -> Record:

@@ -1,147 +1,220 @@
 """Robust WBM, this project's own method, against the goals that were set for it."""
 
-import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wbm.analysis import plots
-from wbm.analysis.captions import series, small_print
-from wbm.analysis.findings import compare
+from wbm.analysis import plots, style
+from wbm.analysis.captions import labelled, series, small_print
+from wbm.analysis.findings import Finding, compare
 from wbm.analysis.pictures import Picture, panels
 from wbm.analysis.runs import column, omit, pick
 from wbm.analysis.statistics import summary
 from wbm.analysis.style import title
 from wbm.analysis.tables import ABSENT, Table, interval, number, typical
-from wbm.analysis.verdict import HIGHER, Region, informative
+from wbm.analysis.verdict import Region, Verdict
 from wbm.study.parts import Part, Section, judged
 from wbm.study.study import Study
 
-OURS, OTHERS = "robust_wbm", ["mse", "l1", "huber", "wbm"]
-EXPERIMENTS = ("robust_wave", "robust_etth1", "robust_friedman", "robust_navier_stokes")
-FIELDS = ("wave", "navier_stokes")
+OURS = "robust_wbm"
+RIVALS = ["mse", "l1", "huber", "student_t", "barron", "wbm"]
+ORACLES = ["mse+oracle", "l1+oracle"]
+DATA = ("friedman", "oscillator", "etth1", "wave", "navier_stokes")
+EXPERIMENTS = tuple(f"robust_{name}" for name in DATA)
+HARD = {
+    "zeros20": "20% zeros",
+    "zeros35": "35% zeros",
+    "zeros80": "80% zeros",
+    "level": "a hidden second level",
+    "step": "a step",
+    "rare": "a rare regime",
+    "log_normal": "log-normal",
+    "discrete": "discrete",
+    "uneven": "input-dependent noise",
+    "weak": "a weak signal",
+    "sorted": "sorted batches",
+}
 DETECTION = {
+    "Average precision": "average_precision",
+    "Share of junk": "junk_share",
+    "Share exchanged": "mispaired_share",
     "Re-paired: precision": "repaired_precision",
     "Re-paired: recall": "repaired_recall",
-    "Outlying: precision": "outlying_precision",
-    "Outlying: recall": "outlying_recall",
-    "Share mis-paired": "mispaired_share",
 }
+OUTCOMES = {
+    Verdict.REPRODUCED: "met",
+    Verdict.NOT_REPRODUCED: "missed",
+    Verdict.INCONCLUSIVE: "inconclusive",
+    Verdict.NOT_RUN: "not run",
+}
+FARTHEST = 8  # times robust WBM's error, in the figure
 Row = dict[str, str]
+
+
+class Goal(NamedTuple):
+    group: str
+    rivals: list[str]
+    most: float  # of the best rival's error
+
+    @property
+    def against(self) -> str:
+        if len(self.rivals) == 1:
+            return title(self.rivals[0])
+        return "the oracle" if self.rivals == ORACLES else "the best rival"
+
+
+HARD_DATA = Goal("Hard targets, no corruption", ["l1"], 1.05)
+EVERYWHERE = Goal("Clean, or noise on every sample", RIVALS, 1.1)
+SOME = [Goal("30% hit", ORACLES, 1.15), Goal("30% hit", RIVALS, 1.05)]
+ONE_SIDED = Goal("30% hit", ["l1"], 1 / 2)
+MOST = Goal("60% hit", ORACLES, 1.3)
+EXCHANGED = Goal("75% or all mis-paired in groups", ["wbm"], 1.1)
+BOTH = Goal("Cauchy and 75% mis-paired", RIVALS, 1 / 2)
+GOALS = [HARD_DATA, EVERYWHERE, *SOME, ONE_SIDED, MOST, EXCHANGED, BOTH]
+HALVED = {("friedman", "shift"), ("friedman", "stuck"), ("wave", "correlated")}
+
+
+def _describe(run: pd.Series) -> tuple[str, list[Goal]]:
+    """A condition in words, and the goals in it."""
+    if run.hard in HARD:
+        return HARD[run.hard], [HARD_DATA]
+    if run.noise == "none":
+        return "clean", [EVERYWHERE]
+    if run.noise == "cauchy+mispair":
+        return BOTH.group, [BOTH]
+    share = run["noise.fraction"]
+    words = f"{title(run.noise)} on {share:.0%}"
+    if run.noise == "mispair" and run["noise.scope"] == "group":
+        return f"{words}, in groups", [EXCHANGED]
+    if share > 0.3:
+        return words, [EVERYWHERE if share == 1 else MOST]
+    return words, SOME + [ONE_SIDED] * ((run.dataset, run.noise) in HALVED)
 
 
 def _conditions(runs: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
     """The start of a table's row for each condition, and its runs."""
-    order = runs.assign(noisy=runs.noise != "none").sort_values(
-        ["data", "noisy", "noise", "condition"]
-    )
-    for _, ones in order.groupby("condition", sort=False):
+    found = []
+    for _, ones in runs.groupby("condition", sort=False):
         run = ones.iloc[0]
-        name = {"none": "clean", "cauchy+mispair": "Cauchy and mis-paired"}.get(run.noise)
-        if run.noise == "mispair":
-            where = "in groups" if run["noise.scope"] == "group" else "across the set"
-            name = f"{run['noise.fraction']:.0%} mis-paired {where}"
-        yield {"Data": run.data, "Condition": name or title(run.noise)}, ones
+        words, goals = _describe(run)
+        order = DATA.index(run.dataset), GOALS.index(goals[0]), words.lower()
+        found.append((order, {"Data": run.data, "Condition": words}, ones))
+    for _, start, ones in sorted(found, key=lambda condition: condition[0]):
+        yield start, ones
 
 
-def _rivals(run: pd.Series) -> list[tuple[list[str], float]]:
-    """The losses to beat in a condition, and the share of the best one's error to stay under."""
-    if run.noise == "cauchy+mispair":
-        return [(OTHERS, 1 / 2)]
-    if run.noise == "mispair":
-        return [(["l1"], 1.1)] if run["noise.scope"] == "set" else [(["l1"], 1 / 2), (["wbm"], 1.1)]
-    return [(OTHERS, 1.1)] + [(["wbm"], 1 / 3)] * (run.noise == "cauchy" and run.dataset in FIELDS)
+def _started(study: Study) -> pd.DataFrame:
+    """The runs on the data sets on which robust WBM has a result under noise."""
+    runs = study.runs(*EXPERIMENTS)
+    noisy = omit(pick(runs, method=OURS), noise="none")
+    return runs[runs.dataset.isin(noisy.dataset[noisy.error.notna()])]
 
 
-def _against(runs: pd.DataFrame, rivals: list[str]) -> tuple[float, Row]:
-    """Robust WBM's median error over the best rival's, as a number and as part of a row."""
-    medians = runs.groupby("method").error.agg(pd.Series.median, skipna=False)
-    best = rivals[np.argmin(medians[rivals].to_numpy())]
-    ratio = float(medians[OURS] / medians[best])
-    rival, paired = title(best) if len(rivals) == 1 else "the best other", None
-    if not math.isnan(ratio):
-        rival += f" ({title(best)})" * (len(rivals) > 1)
-        paired = compare(pick(runs, method=OURS), pick(runs, method=best)).effect
-    row = {"Measure": f"error / {rival}", "Measured": number(ratio)}
-    return ratio, row | {"Paired ratio": interval(paired)}
-
-
-def _outcome(value: float, goal: Region, note: str = "") -> Row:
-    outcome = "not run" if math.isnan(value) else ("met" if value in goal else "missed") + note
-    return {"Measured": number(value), "Goal": str(goal), "Outcome": outcome}
+def _judge(runs: pd.DataFrame, goal: Goal) -> tuple[str, Finding]:
+    """The best rival, by its median test error, and the finding against it."""
+    medians = runs.groupby("method").error.agg(pd.Series.median, skipna=False)[goal.rivals]
+    best = goal.rivals[np.argmin(medians.to_numpy())]  # one with a run missing comes first
+    sides = pick(runs, method=OURS), pick(runs, method=best)
+    return best, compare(*sides, Region(high=goal.most), runs)
 
 
 def goals(study: Study) -> Part:
-    rows, defeats, compared = [], [], judged(study.runs(*EXPERIMENTS))
-    telling = informative(compared)
-    for start, runs in _conditions(compared):
-        run = runs.iloc[0]
-        note = "" if run.condition in telling else ", but no loss beats the trivial predictor"
-        for rivals, most in _rivals(run):
-            ratio, row = _against(runs, rivals)
-            rows.append(start | row | _outcome(ratio, Region(high=most), note))
-        ratio, row = _against(runs, OTHERS)
-        defeats += [start | row] * (ratio in HIGHER)
-    for start, runs in _conditions(judged(study.runs("robust_seeds"))):
-        worst = (runs.error / runs.trivial).max(skipna=False)
-        measure = {"Measure": f"worst of {len(runs)} seeds / trivial predictor"}
-        rows.append(start | measure | _outcome(worst, Region(high=1)))
-    line = {"Data": "y = x + N(0, 1)", "Condition": "batch 32", "Measure": "fitted slope"}
-    rows.append(line | _outcome(np.median(study.measured[f"slopes.{OURS}"]), Region(0.95, 1.05)))
-    counts = Counter(row["Outcome"].partition(",")[0] for row in rows)
-    outcomes = ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("met", "missed", "not run"))
-    yield f"Of its {len(rows)} goals: {outcomes}."
+    started, planned = judged(_started(study)), study.runs(*EXPERIMENTS)
+    rows, found = [], defaultdict(list)
+    for start, runs in _conditions(started):
+        for goal in _describe(runs.iloc[0])[1]:
+            best, finding = _judge(runs, goal)
+            found[GOALS.index(goal)].append((finding, start))
+            rival = title(best.partition("+")[0]) + " (oracle)" * (best in ORACLES)
+            row = {"Against": rival, "Ratio": interval(finding.effect), "Goal": f"≤ {goal.most:g}"}
+            rows.append(start | row | {"Outcome": OUTCOMES[finding.verdict]})
+    if waiting := sorted(set(planned.data) - set(started.data)):
+        yield f"**Not run, and not counted below: {', '.join(waiting)}.**"
     caption = (
-        "Robust WBM against its goals. A goal for the error is on the ratio of the medians over "
-        "seeds, and the best other loss is the best on the test set. The paired ratio shows how "
-        "firm that is."
+        "Robust WBM's goals, by the rule of the papers' claims: met if the whole interval of the "
+        "paired ratio is within the goal, and missed if none of it is. The best rival is the best "
+        "of six losses on the test set. The oracle is the better of L1 and MSE, trained for the "
+        "same number of epochs on the uncorrupted samples alone."
     )
-    yield Table("robust_goals", caption, rows)
-    caption = "Where robust WBM loses: its median error is over 1% above another loss's."
-    yield Table("robust_losses", caption, defeats)
+    yield Table("robust_summary", caption, [_sum_up(GOALS[i], found[i]) for i in sorted(found)])
+    yield Table("robust_goals", "Each goal: robust WBM's test error over the other's.", rows)
+
+
+def _sum_up(goal: Goal, found: list[tuple[Finding, Row]]) -> Row:
+    counts = Counter(finding.verdict for finding, _ in found)
+    row = {"Conditions": goal.group, "Goal": f"≤ {goal.most:g} of {goal.against}"}
+    row |= {words.capitalize(): str(counts[verdict]) for verdict, words in OUTCOMES.items()}
+    medians = [(f.effect.median, ", ".join(start.values())) for f, start in found if f.effect]
+    within = sum(median <= goal.most for median, _ in medians)
+    worst = f"{number(max(medians)[0])}: {max(medians)[1]}" if medians else ABSENT
+    return row | {"Median within": f"{within} of {len(medians)}", "Worst median": worst}
+
+
+def lock_in(study: Study) -> Part:
+    """Matching can settle on a wrong model."""
+    rows = []
+    for start, runs in _conditions(judged(study.runs("robust_seeds"))):
+        if not runs.error.hasnans:
+            worst = number((runs.error / runs.trivial).max())
+            rows.append(start | {"Seeds": str(len(runs)), "Worst": worst})
+    yield Table("robust_seeds", "The worst seed's test error, over the trivial predictor's.", rows)
 
 
 def _errors(start: Row, runs: pd.DataFrame, parts: dict[str, pd.DataFrame]) -> Row:
     errors = {name: typical(ones.error) for name, ones in parts.items()}
-    seeds = {"Seeds": str(runs.seed.nunique())}
-    return start | seeds | errors | {"Trivial": number(runs.trivial.median())}
+    return start | errors | {"Trivial": number(runs.trivial.median())}
 
 
 def errors(study: Study) -> Part:
     """Every loss in every condition."""
-    runs = study.runs(*EXPERIMENTS)
-    runs = runs[runs.dataset.isin(omit(runs, status="missing").dataset)]
-    if pick(runs, method=OURS).error.isna().all():
+    runs, rows = _started(study), []
+    if runs.empty:
         return
-    figure, all_axes = panels(runs.dataset.nunique(), height=4.6)
-    figure.set_figwidth(figure.get_figwidth() + 2)
-    rows = []
+    runs = labelled(runs)
+    looks = [look for look, _ in series(runs)]
+    figure, all_axes = panels(runs.dataset.nunique(), height=7.5, shared="x")
+    figure.set_figwidth(figure.get_figwidth() + 3)
     for axes, (data, own) in zip(all_axes, runs.groupby("data"), strict=True):
         conditions = list(_conditions(own))
-        plots.scale_axis(axes, "x", [*(own.error / own.trivial), 1])
-        end = axes.get_xlim()[1]
         for place, (start, condition) in enumerate(conditions):
-            losses = list(series(condition))
-            rows.append(_errors(start, condition, {look.title: ones for look, ones in losses}))
+            losses = dict(series(condition))
+            parts = {look.title: losses.get(look, condition[:0]) for look in looks}
+            rows.append(_errors(start, condition, parts))
             axes.axhspan(place - 0.5, place + 0.5, color="#F4F4F4", lw=0, visible=place % 2 == 0)
-            for index, (look, ones) in enumerate(losses):
-                if e := summary(ones.error / ones.trivial):
-                    y = place + 0.8 * ((index + 0.5) / len(losses) - 0.5)
-                    axes.plot(np.minimum([e.low, e.high], end), [y, y], color=look.colour, lw=0.9)
-                    axes.plot(min(e.median, end), y, ms=3.5, **look._replace(dashes="").line)
-        axes.axvline(1, **plots.TRIVIAL)
+            ours = pick(condition, method=OURS).error.median()
+            for look, ones in losses.items():
+                if ones.method.iloc[0] != OURS and (e := summary(ones.error / ours)):
+                    hollow = {"mfc": "none", "ms": 7} if ones.oracle.iloc[0] else {}
+                    axes.plot(min(e.median, FARTHEST), place, **look.line | {"ls": ""} | hollow)
+        axes.axvline(1, color=style.look(OURS).colour, lw=1.2, label=title(OURS), zorder=1)
         axes.set_yticks(range(len(conditions)), [start["Condition"] for start, _ in conditions])
-        axes.set(title=data, ylim=(len(conditions) - 0.5, -0.5))
-        axes.set_xlabel("Test error / trivial predictor's")
-    heading = "Robust WBM, this project's method, and other losses at σ = 0.5"
-    yield Picture("robust_wbm", figure, heading, small_print(runs))
+        axes.set(title=data, ylim=(len(conditions) - 0.5, -0.5), xscale="log")
+        axes.set_xlabel(f"Median test error / robust WBM's, cut off at {FARTHEST}")
+    heading = "Other losses against robust WBM, this project's method. Left of the line, they win"
+    yield Picture("robust_wbm", figure, heading, "")
     caption = (
-        "Median test error with its interval, at σ = 0.5: relative L1 (%) on the fields, and MAE "
-        "elsewhere. On the fields, MSE and WBM are divided by the batch's mean y²."
+        "Median test error with its interval: relative L1 (%) on the fields, and MAE elsewhere. "
+        "σ is 1 for shift and slip, 1.5 for stuck, and 0.5 for the other noises."
     )
     yield Table("robust_errors", caption, rows)
+
+
+def breakdown(study: Study) -> Part:
+    planned = study.runs("robust_breakdown")
+    if pick(planned, method=OURS).error.isna().all():
+        return
+    runs = labelled(planned)
+    cases = list(omit(runs, noise="none").groupby(["data", "noise"]))
+    figure, all_axes = panels(len(cases), shared="y")
+    for axes, ((data, noise), own) in zip(all_axes, cases, strict=True):
+        clean = pick(runs, data=data, noise="none").assign(**{"noise.fraction": 0})
+        plots.curves(axes, pd.concat([clean, own]), "noise.fraction", among=runs)
+        axes.set_title(f"{data}, {title(str(noise))}")
+    heading = "Where each loss breaks down: a shift of σ = 1, and mis-pairing across the whole set"
+    yield Picture("robust_breakdown", figure, heading, small_print(runs))
 
 
 def ablation(study: Study) -> Part:
@@ -149,17 +222,14 @@ def ablation(study: Study) -> Part:
     planned = judged(study.runs("robust_ablation"))
     for start, runs in _conditions(planned) if planned.error.notna().any() else ():
         parts = {
-            "Neither (WBM)": pick(runs, method="wbm"),
-            "Cost only": pick(runs, loss__anchored=False),
-            "Anchor only": pick(runs, loss__squared=True),
-            "Both": pick(runs, loss__anchored=True, loss__squared=False),
+            "No discount": pick(runs, loss__discount=False),
+            "No gain": pick(runs, loss__gain=False),
+            "Free matching": pick(runs, loss__anchored=False),
+            "Squared error": pick(runs, loss__squared=True),
         }
-        rows.append(_errors(start, runs, parts))
-    caption = (
-        "The ablation: median test error with its interval. On wave, only WBM is divided by the "
-        "batch's mean y²."
-    )
-    yield Table("robust_ablation", caption, rows)
+        whole = runs.drop(pd.concat(parts.values()).index)
+        rows.append(_errors(start, runs, {"Robust WBM": whole} | parts))
+    yield Table("robust_ablation", "The ablation: median test error with its interval.", rows)
 
 
 def detection(study: Study) -> Part:
@@ -171,7 +241,7 @@ def detection(study: Study) -> Part:
 
     rows = [
         start | {heading: median(runs, metric) for heading, metric in DETECTION.items()}
-        for start, runs in _conditions(pick(judged(study.runs(*EXPERIMENTS)), method=OURS))
+        for start, runs in _conditions(pick(judged(_started(study)), method=OURS))
         if runs.error.notna().any()
     ]
     caption = (
@@ -183,7 +253,7 @@ def detection(study: Study) -> Part:
 
 def slopes(study: Study) -> Part:
     rows = []
-    for method in [*OTHERS, OURS] if study.measured else []:
+    for method in ["mse", "l1", "huber", "wbm", OURS] if study.measured else []:
         fitted = study.measured[f"slopes.{method}"]
         row = {"Loss": title(method), "Absolute slope": typical(abs(fitted))}
         rows.append(row | {"Seeds with the wrong sign": f"{sum(fitted < 0)} of {len(fitted)}"})
@@ -196,5 +266,5 @@ SECTION = Section(
     "Robust WBM",
     "**This is this project's own method.** It is in neither paper, and nothing in this section "
     "counts toward the verdicts.",
-    [goals, errors, ablation, detection, slopes],
+    [goals, errors, breakdown, ablation, detection, lock_in, slopes],
 )
