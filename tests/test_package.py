@@ -84,7 +84,8 @@ def test_an_installed_package_trains(origin, tmp_path):
     call(*pip, "install", "--no-deps", "--ignore-installed", source, cwd=tmp_path)
     place = call(home / "bin/python", "-c", "import wbm; print(wbm.__file__)", cwd=tmp_path)
     assert place.startswith(str(packages))
-    call(home / "bin/wbm", "train", "profile=smoke", "dataset=wave", "noise=cauchy", cwd=tmp_path)
+    data = "dataset=wave" if origin == "wheel" else "dataset=friedman"  # one compilation is enough
+    call(home / "bin/wbm", "train", "profile=smoke", data, "noise=cauchy", cwd=tmp_path)
     (result,) = tmp_path.glob("runs/*/result.json")
     assert json.loads(result.read_text())["status"] == "done"
 
