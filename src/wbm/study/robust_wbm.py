@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -188,7 +188,8 @@ def errors(study: Study) -> Part:
             for look, ones in losses.items():
                 if ones.method.iloc[0] != OURS and (e := summary(ones.error / ours)):
                     hollow = {"mfc": "none", "ms": 7} if ones.oracle.iloc[0] else {}
-                    axes.plot(min(e.median, FARTHEST), place, **look.line | {"ls": ""} | hollow)
+                    mark: dict[str, Any] = look.line | {"ls": ""} | hollow
+                    axes.plot(min(e.median, FARTHEST), place, **mark)
         axes.axvline(1, color=style.look(OURS).colour, lw=1.2, label=title(OURS), zorder=1)
         axes.set_yticks(range(len(conditions)), [start["Condition"] for start, _ in conditions])
         axes.set(title=data, ylim=(len(conditions) - 0.5, -0.5), xscale="log")
@@ -204,7 +205,7 @@ def errors(study: Study) -> Part:
 
 def breakdown(study: Study) -> Part:
     planned = study.runs("robust_breakdown")
-    if pick(planned, method=OURS).error.isna().all():
+    if pick(planned, method=OURS).error.hasnans:
         return
     runs = labelled(planned)
     cases = list(omit(runs, noise="none").groupby(["data", "noise"]))
@@ -242,7 +243,7 @@ def detection(study: Study) -> Part:
     rows = [
         start | {heading: median(runs, metric) for heading, metric in DETECTION.items()}
         for start, runs in _conditions(pick(judged(_started(study)), method=OURS))
-        if runs.error.notna().any()
+        if runs.error.notna().any() and runs["noise.fraction"].iloc[0] < 1  # or all are hits
     ]
     caption = (
         "The loss's report against the injected corruption: medians over the seeds at which a "
