@@ -61,7 +61,8 @@ def alone(settings: Settings) -> str:
         _settle(losses["Robust WBM"], batch, shift=0)
         _settle(losses["The same, re-pairing"], batch, shift=1)
         work = {
-            name: _forward_backward(loss, batch, "pairing" in name) for name, loss in losses.items()
+            name: _forward_backward(loss, batch, int("pairing" in name))
+            for name, loss in losses.items()
         }
         times = time_in_turn(work, 15, settings)
         added = peak_memory(partial(_prepare_wbm, batch), settings).added
