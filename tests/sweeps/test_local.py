@@ -11,7 +11,7 @@ from wbm.runs.config import load
 from wbm.sweeps import local, sweep
 from wbm.sweeps.launcher import choose_launcher
 
-OPTIONAL = ["wandb", "ot", "pooch", "clevercsv", "openpyxl", "charset_normalizer", "submitit"]
+OPTIONAL = ["wandb", "ot", "pooch", "bs4", "openpyxl", "submitit"]
 
 
 @pytest.fixture

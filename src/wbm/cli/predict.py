@@ -59,7 +59,7 @@ def _predict_table(options: Namespace, model: Model, layout: TableLayout) -> Non
     sheet = Sheet(options.file, layout.inputs, own_data.notation(options, layout.missing))
     kept = [(name, sheet.cells(name)) for name in sheet.find(options.keep)]
     prediction = model.predict(table_inputs(sheet, layout))
-    columns = [("line", sheet.lines.tolist()), *kept, *_predicted(model, prediction)]
+    columns = [("line", sheet.lines), *kept, *_predicted(model, prediction)]
     write_csv(options.out, columns)
     own_data.report(f"Wrote {options.out}: {counted(len(prediction), 'row')}", sheet.notes)
 
@@ -86,6 +86,6 @@ def _predict_fields(options: Namespace, model: Model, layout: FieldLayout) -> No
     )
 
 
-def _predicted(model: Model, prediction: np.ndarray) -> list[tuple[str, list[float]]]:
+def _predicted(model: Model, prediction: np.ndarray) -> list[tuple[str, np.ndarray]]:
     parts = zip(model.description.layout.targets, prediction.T, model.targets.scale, strict=True)
     return [(name, rounded(values, scale)) for name, values, scale in parts]

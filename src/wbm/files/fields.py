@@ -10,9 +10,8 @@ import numpy as np
 
 from wbm.errors import InputError, require
 from wbm.files import limits
-from wbm.files.options import Notation, Roles
+from wbm.files.options import Notation, Roles, numeric_markers
 from wbm.files.samples import FieldLayout, Samples, check_targets
-from wbm.files.sheet import numeric_markers
 from wbm.files.wording import counted, find_name, listed
 
 SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf")

@@ -1,222 +1,224 @@
 """The cells of a CSV, TSV, xlsx or Parquet file, with the line that each row is on."""
 
 import csv
-import statistics
-import zipfile
+import gzip
+import io
+import re
+import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wbm.errors import InputError, require
 from wbm.files import limits
 from wbm.files.wording import counted, folded, listed
 
-Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
 
-HEAD = 40  # rows in which the dialect and the header are looked for
-CHUNK = 4096  # rows that are held as Python strings at a time
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+TEXT = pd.ArrowDtype(pa.string())
+HEAD = 40  # rows in which the separator and the header are looked for
+CHUNK = 10**5  # cells that are held as Python objects at a time
+UNCOMPUTED = "#FORMULA!"  # stands for a formula whose value the workbook does not hold
+OTHER_FORMATS = (".xls", ".ods", ".json", ".zip", ".npy", ".npz", ".h5", ".hdf5")
+TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 @dataclass
 class Grid:
-    columns: dict[str, pa.ChunkedArray]  # trimmed text without nulls, or float64
-    lines: np.ndarray
+    cells: pd.DataFrame  # indexed by line
+    names: list[str]  # also of the columns that were not read
     notes: list[str] = field(default_factory=list)
-    delimiter: str | None = None
+    separator: str | None = None
 
 
-def read_grid(path: Path, expected: Sequence[str], encoding: str | None = None) -> Grid:
+def read_grid(
+    path: Path, expected: Sequence[str], encodings: list[str], wanted: Callable[[str], bool]
+) -> Grid:
     """``expected`` column names tell the header from a title, and the sheet from other sheets."""
     limits.check_file(path)
     suffix = path.suffix.lower()
-    require(
-        suffix not in (".xls", ".ods", ".json", ".gz", ".zip", ".npy", ".npz", ".h5", ".hdf5"),
-        f"{path}: a table must be CSV, TSV, Parquet or xlsx, not {suffix}",
-    )
-    if suffix in (".parquet", ".pq"):
-        grid = _read_parquet(path)
-    elif suffix in (".xlsx", ".xlsm"):
-        grid = _read_workbook(path, expected)
-    else:
-        grid = _read_text(path, expected, encoding)
-    require(len(grid.lines) > 0, f"{path} has a header but no rows")
-    return grid
-
-
-def _read_text(path: Path, expected: Sequence[str], encoding: str | None) -> Grid:
-    import charset_normalizer
-    from clevercsv import Detector
-
-    if encoding is None:
-        match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=0.5).best()
-        if match is None:
-            raise InputError(f"{path} is not text in a known encoding; name one with --encoding")
-        encoding = match.encoding.replace("utf_8", "utf_8_sig")
-        del match  # it holds the whole file
+    require(suffix not in OTHER_FORMATS, f"{path}: a table must be CSV, TSV, Parquet or xlsx")
     try:
-        with path.open(encoding=encoding, newline="") as file:
-            lines = (line.replace("\0", "") for line in file)  # fixed-width exports pad with NUL
-            head = list(islice(lines, HEAD))
-            sample = "\n".join(line.rstrip("\r\n") for line in head if line.strip())
-            dialect = Detector().detect(sample[:20_000], delimiters=list(",;\t|"))
-            delimiter = (dialect and dialect.delimiter) or ","
-            width = statistics.median_high([line.count(delimiter) + 1 for line in head] or [0])
-            limits.check_table(path, _count_line_ends(path) - 1, width)
-            grid = _collect(path, _text_rows(path, chain(head, lines), delimiter), expected, True)
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path} cannot be read as {encoding}: {error}. See --encoding") from None
-    grid.delimiter = delimiter
-    if encoding == "cp1252":
-        grid.notes.append("Read as Windows-1252 text; --encoding names another encoding.")
-    return grid
+        if suffix in (".parquet", ".pq"):
+            return _read_parquet(path, wanted)
+        if suffix in (".xlsx", ".xlsm"):
+            return _read_workbook(path, expected)
+        return _read_text(path, expected, encodings)
+    except (
+        OSError,
+        EOFError,
+        KeyError,
+        SyntaxError,
+        BadZipFile,
+        zlib.error,
+        pa.ArrowException,
+    ) as e:
+        raise InputError(f"{path} is not a readable {suffix[1:]} file: {e}") from None
 
 
-def _count_line_ends(path: Path) -> int:
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(2**24), b"")
-        return sum(block.count(b"\n") or block.count(b"\r") for block in blocks)
-
-
-def _text_rows(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}. Is a quote out of place?") from None
-
-
-def _read_workbook(path: Path, expected: Sequence[str]) -> Grid:
-    import openpyxl
-
-    def rows(sheet: openpyxl.worksheet.worksheet.Worksheet) -> Iterator[Row]:
-        sheet.reset_dimensions()  # some programs write wrong ones
-        for line, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield line, ["" if cell is None else str(cell) for cell in cells]
-
-    def matches(sheet: openpyxl.worksheet.worksheet.Worksheet) -> tuple[int, bool]:
-        head = [cells for _, cells in islice(rows(sheet), HEAD)]
-        return max((_matches(cells, expected) for cells in head), default=0), len(head) == HEAD
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_bytes(path, unpacked, limits.MAX_WORKBOOK_BYTES)
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            sheet = max(book.worksheets, key=matches)
-            grid = _collect(path, rows(sheet), expected, False)
-            if len(book.worksheets) > 1:
-                grid.notes.append(f"Read the sheet {sheet.title!r}, of {len(book.worksheets)}.")
-            return grid
-    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
-        raise InputError(f"{path} is not a readable xlsx workbook: {error}") from None
-
-
-def _read_parquet(path: Path) -> Grid:
-    import pyarrow.parquet as pq
-
-    def plain(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        kind = column.type
-        require(not pa.types.is_nested(kind), f"{path}: the column {name!r} holds {kind} values")
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            return column.cast(pa.float64(), safe=False)
-        return _tidy(column.cast(pa.string()).fill_null(""))
-
-    try:
-        with pq.ParquetFile(path) as file:
-            limits.check_table(path, file.metadata.num_rows, file.metadata.num_columns)
-            table = file.read()
-        names = _distinct(path, table.column_names)
-        columns = {
-            name: plain(name, column)
-            for name, column in zip(names, table.columns, strict=True)
-            if not (name.startswith("__index_level_") and pa.types.is_integer(column.type))
-        }
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is not a readable Parquet file: {error}") from None
-    return Grid(columns, np.arange(1, len(table) + 1))
-
-
-def _collect(path: Path, rows: Iterator[Row], expected: Sequence[str], exact: bool) -> Grid:
-    """Find the header and gather the rows below it. With ``exact``, a ragged row is an error."""
-    head = list(islice(rows, HEAD))
-    start = _header_position(path, [cells for _, cells in head], expected)
-    names = _distinct(path, head[start][1])
-    limits.check_table(path, 0, len(names))
-    width, named = len(names), max(index for index, name in enumerate(names) if name) + 1
-    notes = [f"The header is on line {head[start][0]}; what is above it is left out."] * (start > 0)
-
-    chunks: list[list[pa.Array]] = [[] for _ in names]
-    lines, empty, total = [], 0, 0
-    rows = chain(head[start + 1 :], rows)
-    while chunk := list(islice(rows, CHUNK)):
-        filled = [row for row in chunk if "".join(row[1]).strip()]
-        empty, total = empty + len(chunk) - len(filled), total + len(filled)
-        limits.check_values(path, total * width)
-        for line, cells in filled:
-            if len(cells) != width:
-                require(
-                    not exact or (len(cells) >= named and not "".join(cells[width:]).strip()),
-                    f"{path}, line {line}: {counted(len(cells), 'cell')} under a header of {named}",
-                )
-                cells[:] = (cells + [""] * width)[:width]
-        lines.append(np.array([line for line, _ in filled], dtype=np.int64))
-        for parts, column in zip(chunks, zip(*(c for _, c in filled), strict=True), strict=False):
-            parts.append(_tidy(pa.array(column, pa.string())))
-    require(total > 0, f"{path} has a header but no rows")
-    if empty:
-        notes.append(f"Left out {counted(empty, 'empty row')}.")
-
-    columns = [pa.chunked_array(parts) for parts in chunks]
-    pairs = list(zip(names, columns, strict=True))
-    unnamed = [i for i, (name, c) in enumerate(pairs, 1) if not name and pc.max(c).as_py()]
-    if unnamed:
-        notes.append(f"Left out for want of a name: column {listed(unnamed)}.")
-    grid = Grid({name: column for name, column in pairs if name}, np.concatenate(lines), notes)
-    _drop_totals(grid)
-    return grid
-
-
-def _header_position(path: Path, head: list[list[str]], expected: Sequence[str]) -> int:
-    widths = [sum(bool(cell.strip()) for cell in cells) for cells in head]
-    require(any(widths), f"{path} has no header and no rows")
-    usual = statistics.median_high(width for width in widths if width)
-    return max(range(len(head)), key=lambda i: (_matches(head[i], expected), widths[i] > usual / 2))
-
-
-def _matches(cells: list[str], expected: Sequence[str]) -> int:
-    return len(set(map(folded, cells)) & set(map(folded, expected)))
-
-
-def _distinct(path: Path, header: list[str]) -> list[str]:
-    names = [" ".join(name.split()) for name in header]
+def column_names(owner: object, header: Iterable[Any]) -> list[str]:
+    names = [" ".join(str(name).split()) for name in header]
     repeated = [repr(name) for name, count in Counter(names).items() if name and count > 1]
-    require(not repeated, f"{path} has more than one column named {listed(repeated)}")
+    require(not repeated, f"{owner} has more than one column named {listed(repeated)}")
     return names
 
 
-def _tidy(text: pa.Array) -> pa.Array:
-    if not pc.all(pc.string_is_ascii(text)).as_py():
-        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"\p{Zs}", " ")
-    return pc.utf8_trim_whitespace(text)
+def _read_parquet(path: Path, wanted: Callable[[str], bool]) -> Grid:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        fields = [f for f in file.schema_arrow if not re.fullmatch(r"__index_level_\d+__", f.name)
+                  or not pa.types.is_integer(f.type)]  # fmt: skip
+        names = column_names(path, (f.name for f in fields))
+        read = [f.name for f in fields if wanted(f.name)]
+        limits.check_parquet(path, file, read)
+    cells = pd.read_parquet(path, columns=read, dtype_backend="numpy_nullable")
+    for level, name in enumerate(cells.index.names):  # pandas may have made one of them the index
+        if (name := name or f"__index_level_{level}__") in read and name not in cells:
+            cells[name] = cells.index.get_level_values(level)
+    cells.index, cells.columns = range(1, len(cells) + 1), column_names(path, cells.columns)
+    return Grid(cells, names)
 
 
-def _drop_totals(grid: Grid) -> None:
-    """A spreadsheet's last row often sums the others up."""
-    first = next(iter(grid.columns.values()))
-    label = first[-1].as_py()
-    if folded(label).rstrip(":") in TOTALS and pc.sum(pc.equal(first, label)).as_py() == 1:
-        grid.notes.append(f"Left out line {grid.lines[-1]}, a summary row ({label!r}).")
-        grid.columns = {name: column[:-1] for name, column in grid.columns.items()}
-        grid.lines = grid.lines[:-1]
+def _read_workbook(path: Path, expected: Sequence[str]) -> Grid:
+    from openpyxl import load_workbook
+
+    def cells_of(sheet: Any) -> Iterator[tuple[int, Any]]:
+        sheet.reset_dimensions()  # some programs write wrong ones
+        return enumerate(sheet.iter_rows(), 1)
+
+    def rows(title: str) -> Iterator[Row]:
+        results = cells_of(computed[title])  # parsed only as far as there are formulas
+        for line, cells in cells_of(book[title]):
+            values = [cell.value for cell in cells]
+            if any(cell.data_type == "f" for cell in cells):
+                stored = next(row for number, row in results if number == line)
+                values = [
+                    UNCOMPUTED
+                    if (c.data_type, s.data_type, s.value) == ("f", "n", None)
+                    else s.value
+                    for c, s in zip(cells, stored, strict=True)
+                ]
+            yield line, ["" if value is None else value for value in values]
+
+    def fit(title: str) -> tuple[int, bool]:
+        head = list(islice(rows(title), HEAD))
+        return _header(head, expected)[0], len(head) == HEAD
+
+    with ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    limits.check_bytes(path, unpacked, limits.MAX_WORKBOOK_BYTES)
+    with (
+        closing(load_workbook(path, read_only=True)) as book,
+        closing(load_workbook(path, read_only=True, data_only=True)) as computed,
+    ):
+        title = max((sheet.title for sheet in book.worksheets), key=fit)
+        grid = _gather(path, rows(title), expected, None)
+        if len(book.worksheets) > 1:
+            grid.notes.append(f"Read the sheet {title!r}, of {len(book.worksheets)}.")
+    return grid
+
+
+def _read_text(path: Path, expected: Sequence[str], encodings: list[str]) -> Grid:
+    from bs4 import UnicodeDammit
+
+    def rows(separator: str, strict: bool) -> Iterator[Row]:
+        lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        line = 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            require(not strict, f"{path}, line {line}: {error}. Is a quote out of place?")
+
+    def fit(separator: str) -> tuple[int, bool, int]:
+        head = list(islice(rows(separator, strict=False), HEAD))
+        matches, start = _header(head, expected)
+        width = len(head[start][1]) if head else 0
+        return matches, width > 1, sum(len(cells) == width for _, cells in head)
+
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        limits.check_stream(path, file)
+        text = UnicodeDammit(file.read(), user_encodings=encodings).unicode_markup or ""
+    data = text.replace("\0", "").encode()  # fixed-width exports pad with NUL
+    del text
+    separator = max(",\t|;", key=fit)
+    return _gather(path, rows(separator, strict=True), expected, separator)
+
+
+def _header(head: list[Row], expected: Sequence[str]) -> tuple[int, int]:
+    """The count of expected names in the header, and its place: the first wide row with most."""
+    filled = [{folded(str(cell)) for cell in cells if cell != ""} - {""} for _, cells in head]
+    widths = sorted(len(cells) for cells in filled if cells) or [0]
+    half, names = widths[len(widths) // 2] / 2, set(map(folded, expected))
+    scores = [(len(cells & names), len(cells) > half) for cells in filled] or [(0, False)]
+    return max(scores)[0], scores.index(max(scores))
+
+
+def _gather(
+    path: Path, rows: Iterator[Row], expected: Sequence[str], separator: str | None
+) -> Grid:
+    """The rows below the header, without those that only lay the table out."""
+    head = list(islice(rows, HEAD))
+    require(any(cells for _, cells in head), f"{path} has no header and no rows")
+    start = _header(head, expected)[1]
+    top, header = head[start]
+    names = column_names(path, header)
+    named = [index for index, name in enumerate(names) if name]
+    require(bool(named), f"{path} has no header and no rows")
+    width, skipped, totals = named[-1] + 1, [], []
+    unnamed: set[int] = set()
+    limits.check_table(path, 0, len(named))
+    nameless = [index for index, name in enumerate(names[:width]) if not name]
+
+    def body() -> Iterator[Row]:
+        for line, cells in chain(head[start + 1 :], rows):
+            first = next((text for cell in cells if (text := str(cell).strip())), "")
+            if not first or cells == header or (first[0] == "#" and len(cells) == 1 < width):
+                skipped.append(line)
+                continue
+            if TOTAL.fullmatch(first):
+                totals.append((line, first))
+            if len(cells) != width or nameless:
+                extra = [i for i in (*nameless, *range(width, len(cells)))
+                         if i < len(cells) and str(cells[i]).strip()]  # fmt: skip
+                unnamed.update(index + 1 for index in extra)
+                whole = len(cells) >= width and max(extra, default=0) < len(header)
+                require(
+                    whole or not separator or bool(TOTAL.fullmatch(first)),
+                    f"{path}, line {line}: {counted(len(cells), 'cell')} under a header of {width}",
+                )
+                cells = (cells + [""] * width)[:width]
+            yield line, cells
+
+    parts, count, remaining = [], 0, body()
+    while chunk := dict(islice(remaining, CHUNK // width + 1)):
+        limits.check_table(path, count := count + len(chunk), len(named))
+        part = pd.DataFrame(list(chunk.values()), list(chunk), dtype=object)[named]
+        parts.append(part.astype(TEXT) if separator else part)
+    require(count > 0, f"{path} has a header but no rows")
+    cells = pd.concat(parts).set_axis([names[index] for index in named], axis=1)
+
+    notes = [f"The header is on line {top}; what is above it is left out."] * (start > 0)
+    if skipped:
+        notes.append(
+            f"Left out {counted(len(skipped), 'row')} without data: line {listed(skipped)}."
+        )
+    if unnamed:
+        notes.append(f"Left out for want of a name: column {listed(sorted(unnamed))}.")
+    labels = Counter(label for _, label in totals)  # one that recurs is a category
+    for line, label in reversed(totals):
+        if labels[label] == 1 and line == cells.index[-1] and len(cells) > 1:
+            notes.append(f"Left out line {line}, a summary row ({label!r}).")
+            cells = cells.iloc[:-1]
+    return Grid(cells, list(cells.columns), notes, separator)

@@ -1,6 +1,8 @@
 """How small and how large a file may be. Sizes are checked before the values are read."""
 
+from io import BufferedIOBase
 from pathlib import Path
+from typing import Any
 
 from wbm.errors import require
 
@@ -19,6 +21,35 @@ def check_file(path: Path) -> None:
 
 def check_bytes(path: Path, size: int, limit: int) -> None:
     require(size <= limit, f"{path} holds {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB")
+
+
+def check_stream(path: Path, file: BufferedIOBase) -> None:
+    """Measure text, which may be compressed, without holding it."""
+    size = 0
+    while block := file.read(2**22):
+        _check_unpacked(path, size := size + len(block))
+    file.seek(0)
+
+
+def check_parquet(path: Path, file: Any, columns: list[str]) -> None:
+    """A long text that repeats is stored once, so only unpacking it shows the size."""
+    import pyarrow as pa
+
+    check_table(path, file.metadata.num_rows, len(columns))
+    kinds = {name: file.schema_arrow.field(name).type for name in columns}
+    for name, kind in kinds.items():
+        require(not pa.types.is_nested(kind), f"{path}: the column {name!r} holds {kind} values")
+    texts = [name for name, kind in kinds.items() if not pa.types.is_primitive(kind)]
+    size = 8 * file.metadata.num_rows * (len(columns) - len(texts))
+    for batch in file.iter_batches(256, columns=texts) if texts else ():
+        plain = (c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in batch)
+        _check_unpacked(path, size := size + sum(column.nbytes for column in plain))
+
+
+def _check_unpacked(path: Path, size: int) -> None:
+    require(
+        size <= MAX_BYTES, f"{path} unpacks to too much: the limit is {MAX_BYTES / 1e6:,.0f} MB"
+    )
 
 
 def check_values(path: Path, count: int) -> None:

@@ -1,9 +1,16 @@
 """What the user says about a file."""
 
+import codecs
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from wbm.errors import InputError
+
 Names = tuple[str, ...]
+Mark = Literal["point", "comma"]
+Order = Literal["day-first", "month-first"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,9 +18,16 @@ class Notation:
     """How the file writes its values. What is ``None`` is taken from the file."""
 
     missing: Names = ()
-    decimal: Literal["point", "comma"] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
+    decimal: Mark | None = None
+    dates: Order | None = None
     encoding: str | None = None
+    units: tuple[tuple[str, str], ...] = ()  # column and unit, where the cells had one
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"--encoding {self.encoding} is not a known encoding") from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,3 +42,12 @@ class Roles:
     time: Names = ()
     horizon: int | None = None
     look_back: int | None = None
+
+
+def numeric_markers(markers: Sequence[str]) -> list[float]:
+    """The markers that are numbers, so that -200 also finds -200.0."""
+    numbers = []
+    for marker in markers:
+        with suppress(ValueError):
+            numbers.append(float(marker.replace(",", ".")))
+    return numbers

@@ -83,7 +83,7 @@ def read_series(path: Path, roles: Roles, notation: Notation) -> Series:
     columns = {name: sheet.numbers(name) for name in targets}
     check_targets(path, {name: v[~np.isnan(v)] for name, v in columns.items()}, "rows")
     for name in candidates:
-        if not sheet.is_numeric(name):
+        if sheet.kind(name) != "number":
             sheet.notes.append(f"Left out the column {name!r}: a series reads numbers only.")
             continue
         values = sheet.numbers(name, ", or give the column to --drop")

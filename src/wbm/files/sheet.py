@@ -1,149 +1,315 @@
-"""The columns of a file as numbers or text. No cell is guessed at silently."""
+"""The columns of a table as numbers, dates or labels. No cell is guessed at silently."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wbm.errors import InputError, require
-from wbm.files.grid import read_grid
-from wbm.files.options import Names, Notation, Roles
-from wbm.files.wording import counted, find_name, listed
+from wbm.files import dates
+from wbm.files.grid import TEXT, UNCOMPUTED, Grid, column_names, read_grid
+from wbm.files.options import Mark, Names, Notation, Roles, numeric_markers
+from wbm.files.wording import counted, find_name, folded, listed
 
-NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
-MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and the one for thousands
-NUMBER = {
-    style: rf"[+\-\x{{2212}}]?((\d+|[1-9]\d{{0,2}}([{other} '\x{{2019}}]\d{{3}})+)([{mark}]\d*)?"
-    rf"|[{mark}]\d+)([eE][+-]?\d+)?"
+NO_LABEL = ["", "na", "n/a", "#n/a", "nan", "null", "?"]
+NO_VALUE = [*NO_LABEL, "none", "nat", "-", "\N{EN DASH}", "\N{EM DASH}"]
+MARKS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}  # and thousands
+DIGITS = {
+    style: rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d\d)*(?:[{other} ']\d{{3}})+)"
+    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d{{1,3}})?"
     for style, (mark, other) in MARKS.items()
 }
-# Such as 12%, $5, (3.1) and <0.1: no numbers as they stand, but surely no categories either.
-ALMOST_NUMBER = rf"[\p{{Sc}}(<>~ -]*({'|'.join(NUMBER.values())})[\p{{Sc}}%) -]*"
-DAY = r"(\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d"
-DATE = DAY + r"|\d\d?[ -]\pL{3,9}[ -]\d{2,4}|\pL{3,9} \d\d?, \d{4})([ T].*)?"
-SAMPLE = 5000  # cells that decide what a column holds
+# Such as -$5, (3.1), 12 %, 53 mg and 4-.
+AMOUNT = (
+    r"^[(+-]? ?(?P<before>[A-Z]{0,2}[$€£¥₹]|(?:USD|EUR|GBP|CHF) )? ?[(+-]?(?P<digits>%s)"
+    r" ?(?P<after>[%%‰$€£¥₹]|[A-Za-zµμ°Ω][A-Za-zµμ/²³]*[23]?)?[)-]?$"
+)
+NEGATIVE = r"^\D*-|-$|\(.*\)"
+LIMIT = r"(?i)[<>≤≥].*|n\.?d\.?|b?lo[dq]|bdl"
+SAMPLE = 2000  # cells that decide what a column holds
 
 
 class Sheet:
-    def __init__(self, path: Path, expected: Sequence[str], notation: Notation) -> None:
-        self.path, self.notation = path, notation
-        self.grid = read_grid(path, expected, notation.encoding)
-        self.lines, self.notes = self.grid.lines, self.grid.notes
+    """A table's columns by name.
+
+    ``notation`` is what the user says, and always holds. ``remembered`` is the ``notation`` of an
+    earlier sheet, and settles what this one leaves open. Columns in ``skip``, or not in ``only``,
+    are still among the ``names`` but may be left unread.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        expected: Sequence[str],
+        notation: Notation,
+        remembered: Notation | None = None,
+        *,
+        only: Sequence[str] = (),
+        skip: Sequence[str] = (),
+    ) -> None:
+        def wanted(name: str) -> bool:
+            chosen = not only or folded(name) in map(folded, only)
+            return chosen and folded(name) not in map(folded, skip)
+
+        earlier = remembered and remembered.encoding
+        encodings = [e for e in (notation.encoding, "utf-8", earlier, "windows-1252") if e]
+        self._hold(path, read_grid(path, expected, encodings, wanted), notation, remembered)
+
+    @classmethod
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        notation: Notation | None = None,
+        remembered: Notation | None = None,
+    ) -> Self:
+        """Every row of a DataFrame. Its ``lines`` are positions, from 0."""
+        sheet, names = cls.__new__(cls), column_names("The DataFrame", frame.columns)
+        grid = Grid(frame.reset_index(drop=True).set_axis(names, axis=1), names)
+        sheet._hold("The DataFrame", grid, notation or Notation(), remembered)
+        return sheet
+
+    def _hold(
+        self, path: Path | str, grid: Grid, given: Notation, earlier: Notation | None
+    ) -> None:
+        require(len(grid.cells) > 0, f"{path} has a header but no rows")
+        self.path, self.names, self.notes = path, tuple(grid.names), grid.notes
+        self.lines = grid.cells.index.to_numpy()
+        self._cells, self._separator = grid.cells.reset_index(drop=True), grid.separator
+        self._given, self._earlier = given, earlier or Notation()
+        missing = tuple(dict.fromkeys(self._earlier.missing + given.missing))
+        self.notation = replace(given, missing=missing)  # gains what reading the columns settles
 
     def find(self, names: Sequence[str]) -> Names:
-        found = (find_name(name, list(self.grid.columns), self.path) for name in names)
-        return tuple(dict.fromkeys(found))
+        return tuple(dict.fromkeys(find_name(name, self.names, self.path) for name in names))
 
     def at(self, row: int) -> str:
-        return f"{self.path}, line {self.lines[row]}"
+        return f"{self.path}, {'line' if isinstance(self.path, Path) else 'row'} {self.lines[row]}"
 
     def candidates(self, roles: Roles, taken: Names) -> Names:
         """The columns that may be inputs, given those ``taken`` for other roles."""
         dropped = self.find(roles.drop)
         twice = [repr(name) for name in taken if (taken + dropped).count(name) > 1]
         require(not twice, f"The column {listed(set(twice))} is given two roles")
-        names = self.find(roles.inputs) or tuple(self.grid.columns)
-        return tuple(name for name in names if name not in taken + dropped)
+        return tuple(n for n in self.find(roles.inputs) or self.names if n not in taken + dropped)
 
-    def cells(self, name: str) -> list[str]:
-        return self.grid.columns[name].cast(pa.string()).fill_null("").to_pylist()
+    def cells(self, name: str) -> pd.Series:
+        """As the file has them, for ``write_csv``."""
+        return self._cells[name]
 
-    def text(self, name: str) -> pa.ChunkedArray:
-        """A column as text, with null where it is empty or holds a marker of the user's."""
-        column = self.grid.columns[name].cast(pa.string())
-        absent = pc.is_in(column, pa.array(["", *self.notation.missing]))
-        return pc.if_else(absent, None, column)
+    def text(self, name: str) -> pd.Series:
+        """Trimmed, with NA for an empty cell or a marker of the user's."""
+        text = _tidy(self._cells[name])
+        return text.mask(text.isin(["", *self.notation.missing]))
 
-    def mostly(self, name: str, pattern: str) -> bool:
-        """Whether half of the cells that hold something match the pattern."""
-        column = self._present(name).drop_null()
-        spread = column.take(np.arange(0, len(column), len(column) // SAMPLE + 1))
-        return 2 * _count(_matches(spread, pattern)) >= len(spread)
-
-    def is_numeric(self, name: str) -> bool:
-        return self.grid.columns[name].type != pa.string() or self.mostly(name, ALMOST_NUMBER)
+    def kind(self, name: str) -> Literal["number", "date", "text"]:
+        """What most cells hold. A column without any values counts as numbers."""
+        if self._cells[name].dtype.kind not in "iuf":
+            sample = self._sample(name)
+            if 10 * sample.str.fullmatch(f"({dates.DATE})").sum() > 9 * len(sample):
+                return "date"
+            parts = _amounts(sample.str.lstrip("<>≤≥~= "), "|".join(DIGITS.values()))
+            # 1st, 2nd and 3A, 4B are labels: a unit that is a word must be the same throughout.
+            words = parts.unit.str.contains("^[A-Za-z]+$", na=False)
+            alike = 10 * max(parts.unit[words].value_counts(), default=0) >= 9 * words.sum()
+            amounts = parts.digits.notna() & (alike | ~words) | (sample == UNCOMPUTED)
+            if 2 * amounts.sum() < len(sample):
+                return "text"
+        dated = re.search("(?<![a-z])(date|datum|fecha|timestamp)(?![a-z])", folded(name))
+        return "date" if dated and dates.from_numbers(self.numbers(name)) is not None else "number"
 
     def numbers(self, name: str, remedy: str = "") -> np.ndarray:
-        """A column as float64, with NaN where it is missing. Any other text is an error."""
-        column = self.grid.columns[name]
-        if column.type == pa.string():
-            column = self._parse(name, remedy)
-        values = np.array(column.to_numpy(), dtype=np.float64)
-        values[np.isin(values, numeric_markers(self.notation.missing))] = np.nan
+        """Float64, with NaN where missing. Other text is an error, which ends with ``remedy``."""
+        column, markers = self._cells[name], numeric_markers(self.notation.missing)
+        if column.dtype.kind in "iuf":
+            values = column.to_numpy(np.float64, na_value=np.nan, copy=True)
+            if column.dtype.kind == "f":  # a float32 holds the marker rounded
+                markers = np.array(markers, f"f{column.dtype.itemsize}").tolist()
+        else:
+            stored = _stored(column)
+            values = self._parse(name, self._present(column.mask(stored)), remedy)
+            values[stored] = column[stored].astype(float)
+        values[np.isin(values, markers)] = np.nan
         self._refuse(name, np.isinf(values), "a finite number", remedy)
         return values
 
-    def _present(self, name: str) -> pa.ChunkedArray:
-        column = self.text(name)
-        return pc.if_else(pc.is_in(pc.ascii_lower(column), pa.array(NO_NUMBER)), None, column)
+    def dates(self, name: str, remedy: str = "") -> pd.Series:
+        """With NaT where missing, and in the file's zone if it has one."""
+        column = self._cells[name]
+        if isinstance(column.dtype, pd.PeriodDtype):
+            return column.dt.start_time
+        if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
+            return column
+        if self._sample(name).str.fullmatch(r"[\d]+([.,]\d+)?").all():
+            times = dates.from_numbers(values := self.numbers(name, remedy))
+            self._refuse(
+                name, ~np.isnan(values) & (times is None or times.isna()), "a date", remedy
+            )
+            return pd.Series(times)
+        return self.parse_dates(name, self._present(column), remedy)
 
-    def _parse(self, name: str, remedy: str) -> pa.ChunkedArray:
-        column = self._present(name)
-        fits = {style: _matches(column, pattern) for style, pattern in NUMBER.items()}
-        style = self.notation.decimal or self._decimal(name, column, fits)
-        self._refuse(name, ~fits[style].fill_null(True).to_numpy(), "a number", remedy)
+    def parse_dates(self, name: str, text: pd.Series, remedy: str = "") -> pd.Series:
+        """``text`` is the column, perhaps with a time of day from another."""
+        codes, distinct = text.factorize()
+        distinct = pd.Series(distinct.to_numpy(object))
+        evident, unclear = dates.evident_order(distinct)
+        order = self._given.dates or evident or self.notation.dates or self._earlier.dates
+        if unclear.any() and not order:
+            row = (codes == unclear.argmax()).argmax()
+            raise InputError(
+                f"{self.at(row)}: the date {text[row]!r} is ambiguous, and no other settles it. "
+                "Say --dates day-first or --dates month-first"
+            )
+        if unclear.any():
+            self.notation = replace(self.notation, dates=order)
+        times = pd.Series(dates.from_text(distinct, order).array.take(codes, allow_fill=True))
+        wanted = "a date with a year" if times.dt.tz is None else "a date with a time zone"
+        self._refuse(name, (times.isna() & text.notna()).to_numpy(), wanted, remedy)
+        return times
+
+    def labels(self, name: str) -> pd.Series:
+        """Categories, each in the one spelling that ``label`` gives it, with NA where missing."""
+        column = self._cells[name]
+        text = self._present(column, NO_LABEL)
+        typed = _stored(column).any()
+        style = "point" if typed else self._mark(text) or self._earlier.decimal or "point"
+        absent = {label(marker, style) for marker in self.notation.missing}
+        codes, distinct = text.factorize()
+        found = pd.array([label(cell, style) for cell in distinct.tolist()], "string")
+        labels = pd.Series(found.take(codes, allow_fill=True))
+        return labels.mask(labels.isin(absent))
+
+    def _present(self, column: pd.Series, blanks: Sequence[str] = NO_VALUE) -> pd.Series:
+        text = _tidy(column)
+        return text.mask(text.str.lower().isin([*blanks, *map(str.lower, self.notation.missing)]))
+
+    def _sample(self, name: str) -> pd.Series:
+        column = self._cells[name]
+        sample = self._present(_spread(column)).dropna()
+        return sample if 10 * len(sample) > SAMPLE else _spread(self._present(column).dropna())
+
+    def _parse(self, name: str, text: pd.Series, remedy: str) -> np.ndarray:
+        style = self._mark(text) or self._usual_mark(name, text)
         mark, other = MARKS[style]
-        column = pc.replace_substring_regex(column, rf"[{other} '\x{{2019}}]|^\+", "")
-        column = pc.replace_substring(
-            pc.replace_substring(column, "\N{MINUS SIGN}", "-"), mark, "."
-        )
-        return column.cast(pa.float64())
+        if _spread(text).str.contains("[.,]").any():
+            self.notation = replace(self.notation, decimal=self.notation.decimal or style)
+        with suppress(pa.ArrowInvalid):  # plain numbers, as nearly all are, need no pattern
+            if not text.str.contains(other, regex=False).any():
+                return _floats(text.str.replace(mark, "."))
+        text = text.str.replace("\N{MINUS SIGN}", "-").str.replace("\u2019", "'")
+        parts = _amounts(text, DIGITS[style])
+        self._refuse(name, (parts.digits.isna() & text.notna()).to_numpy(), "a number", remedy)
+        digits = parts.digits.str.replace(f"[{other} ']", "", regex=True)
+        values = _floats(digits.str.replace(mark, "."))
+        values[text.str.contains(NEGATIVE, na=False).to_numpy(bool)] *= -1
+        unit = next(iter(parts.unit[values != 0].mode()), "")
+        unit = unit and dict(self._earlier.units).get(folded(name), unit)
+        unlike = (parts.unit != unit).to_numpy(bool, na_value=False) & (values != 0)
+        self._refuse(name, unlike, f"a number in {unit}" if unit else "a number", remedy)
+        if unit and (folded(name), unit) not in self.notation.units:
+            units = (*self.notation.units, (folded(name), unit))
+            self.notation = replace(self.notation, units=units)
+            self.notes.append(f"Read the column {name!r} as numbers in {unit}.")
+        return values
 
-    def _decimal(self, name: str, column: pa.ChunkedArray, fits: dict[str, pa.Array]) -> str:
-        """A column's own cells decide, then the other columns. ``1,234`` alone cannot."""
-        point, comma = _count(fits["point"]), _count(fits["comma"])
-        if point != comma:
-            return "point" if point > comma else "comma"
-        unclear = pc.and_(pc.match_substring_regex(column, "[.,]"), fits["point"])
-        if not _count(pc.and_(unclear, fits["comma"])):
-            return "point"
-        if len(self._decimals) == 1:
-            return next(iter(self._decimals))
-        if self.grid.delimiter != ";" and not _count(pc.match_substring(column, ",")):
-            return "point"
-        row = pc.index(unclear, True).as_py()
-        raise InputError(
-            f"{self.at(row)}: {column[row].as_py()!r} in the column {name!r} may have a decimal "
-            "mark or a thousands mark. Say --decimal point or --decimal comma"
-        )
+    def _mark(self, text: pd.Series) -> Mark | None:
+        """The decimal mark that the user names, or that more of these cells fit."""
+        if self._given.decimal:
+            return self._given.decimal
+        marked = _spread(text[text.str.contains("[.,]", na=False)])
+        marked = marked.str.replace("\N{MINUS SIGN}", "-").str.replace("\u2019", "'")
+        point, comma = (marked.str.match(AMOUNT % digits).sum() for digits in DIGITS.values())
+        return None if point == comma else "point" if point > comma else "comma"
 
     @cached_property
-    def _decimals(self) -> set[str]:
-        styles = set()
-        for column in self.grid.columns.values():
-            if column.type == pa.string():
-                point, comma = (_count(_matches(column[:SAMPLE], NUMBER[s])) for s in MARKS)
-                styles |= {"point" if point > comma else "comma"} if point != comma else set()
-        return styles
+    def _marks(self) -> set[Mark]:
+        texts = (_spread(column) for _, column in self._cells.items())
+        return {m for text in texts if (m := self._mark(_tidy(text[~_stored(text)])))}
+
+    def _usual_mark(self, name: str, text: pd.Series) -> Mark:
+        """For ``1,234``: the mark of the other columns, or else of the earlier file."""
+        unclear = text.str.contains(r"\d[.,]\d{3}", na=False).to_numpy(bool)
+        if not unclear.any():
+            return "point"
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        if not self._earlier.decimal and (self._separator == ";" or text.str.contains(",").any()):
+            row = int(unclear.argmax())
+            raise InputError(
+                f"{self.at(row)}: {text[row]!r} in the column {name!r} may have a decimal mark or "
+                "a thousands mark. Say --decimal point or --decimal comma"
+            )
+        return self._earlier.decimal or "point"
 
     def _refuse(self, name: str, stray: np.ndarray, wanted: str, remedy: str) -> None:
-        rows = np.flatnonzero(stray)
-        if len(rows):
-            cell = str(self.grid.columns[name][rows[0]].as_py())[:60]
-            others = f", nor {counted(len(rows) - 1, 'later cell')}" if len(rows) > 1 else ""
-            raise InputError(
-                f"{self.at(rows[0])}: {cell!r} in the column {name!r} is not {wanted}{others}. "
-                f"Correct it, or name it with --missing{remedy}"
+        if not len(rows := np.flatnonzero(stray)):
+            return
+        cell = str(self._cells[name][rows[0]]).strip()[:60]
+        advice = f"Correct it, or name it with --missing{remedy}"
+        if cell == UNCOMPUTED:
+            advice = "It is a formula with no stored value: open and save it in a spreadsheet"
+        elif re.fullmatch(LIMIT, cell):
+            advice = (
+                "It looks like a detection limit. Write a number for it, such as the limit or half "
+                "of it: leaving such rows out would bias the model"
             )
+        others = f", nor {counted(len(rows) - 1, 'later cell')}" if len(rows) > 1 else ""
+        raise InputError(
+            f"{self.at(rows[0])}: {cell!r} in the column {name!r} is not {wanted}{others}. {advice}"
+        )
 
 
-def numeric_markers(markers: Sequence[str]) -> list[float]:
-    """The markers that are numbers, so that -200 also finds -200.0."""
-    numbers = []
-    for marker in markers:
-        try:
-            numbers.append(float(marker.replace(",", ".")))
-        except ValueError:
-            continue
-    return numbers
+def label(cell: str, style: Mark = "point") -> str:
+    """One spelling of a category: without letter case, and with numbers written out exactly.
+
+    >>> label("2.0"), label("+02"), label("1.2e+20"), label(" North  Sea"), label("2,50", "comma")
+    ('2', '2', '120000000000000000000', 'north sea', '2.5')
+    """
+    cell = folded(cell).replace("\N{MINUS SIGN}", "-")
+    if not re.fullmatch(f"[+-]?{DIGITS[style]}", cell):
+        return cell.removesuffix(" 00:00:00")
+    mark, other = MARKS[style]
+    number = Decimal(re.sub(f"[{other} ']", "", cell).replace(mark, "."))
+    whole, _, fraction = f"{number or 0:f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0')}".rstrip(".")
 
 
-def _matches(column: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
-    return pc.match_substring_regex(column, f"^({pattern})$")
+def _tidy(column: pd.Series) -> pd.Series:
+    text = pa.array(column if column.dtype == TEXT else column.astype("string"), pa.string())
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"\p{Zs}", " ")
+    return pd.Series(pc.utf8_trim_whitespace(text), column.index, TEXT)
 
 
-def _count(flags: pa.ChunkedArray) -> int:
-    return pc.sum(flags).as_py() or 0
+def _stored(column: pd.Series) -> np.ndarray:
+    """Which cells are numbers already, as in a workbook. No decimal mark applies to those."""
+
+    def is_number(cell: Any) -> bool:
+        return isinstance(cell, int | float | Decimal | np.number) and not isinstance(cell, bool)
+
+    if column.dtype == object or column.dtype == "category":
+        return np.fromiter(map(is_number, column), bool, len(column))
+    return np.full(len(column), column.dtype.kind in "iuf")
+
+
+def _spread(column: pd.Series) -> pd.Series:
+    if len(column) <= SAMPLE:
+        return column
+    return column.iloc[np.sort(np.random.default_rng(0).integers(len(column), size=SAMPLE))]
+
+
+def _amounts(text: pd.Series, digits: str) -> pd.DataFrame:
+    parts = text.str.replace("\N{MINUS SIGN}", "-").str.extract(AMOUNT % digits)
+    return parts.assign(unit=parts.before.str.strip() + parts.after)
+
+
+def _floats(text: pd.Series) -> np.ndarray:
+    return np.asarray(pa.array(text).cast(pa.float64())).copy()

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from wbm.errors import require
 from wbm.files.options import Names, Notation, Roles
 from wbm.files.samples import Samples, TableLayout, check_targets
-from wbm.files.sheet import DATE, Sheet
+from wbm.files.sheet import Sheet
 from wbm.files.wording import counted, listed
 
 MAX_LEVELS = 256
@@ -18,7 +18,7 @@ REMEDY = ", or give the column to --drop or --categorical"
 
 
 def read_table(path: Path, roles: Roles, notation: Notation) -> Samples:
-    sheet = Sheet(path, [*roles.targets, *roles.inputs, *roles.drop], notation)
+    sheet = Sheet(path, [*roles.targets, *roles.inputs, *roles.drop], notation, skip=roles.drop)
     names, group = sheet.find(roles.targets), sheet.find([roles.group] if roles.group else [])
     candidates, categorical = sheet.candidates(roles, names + group), sheet.find(roles.categorical)
 
@@ -34,11 +34,11 @@ def read_table(path: Path, roles: Roles, notation: Notation) -> Samples:
     levels: dict[str, Names] = {}
     inputs: dict[str, np.ndarray] = {}
     for name in candidates:
-        if name not in categorical and sheet.is_numeric(name):
+        if name not in categorical and sheet.kind(name) == "number":
             values = sheet.numbers(name, REMEDY)[kept]
         elif found := _levels(sheet, name, kept, name in categorical):
             levels[name] = found
-            values = _codes(sheet.text(name), found)[kept]
+            values = _codes(_text(sheet, name), found)[kept]
         else:
             continue
         if np.isnan(values).all() or (values == values[0]).all():
@@ -62,7 +62,7 @@ def read_table(path: Path, roles: Roles, notation: Notation) -> Samples:
 def table_inputs(sheet: Sheet, layout: TableLayout) -> np.ndarray:
     """The inputs of every row of another file, with the columns matched by name."""
     columns = [
-        _codes(sheet.text(found), layout.levels[name])
+        _codes(_text(sheet, found), layout.levels[name])
         if name in layout.levels
         else sheet.numbers(found)
         for name in layout.inputs
@@ -73,12 +73,12 @@ def table_inputs(sheet: Sheet, layout: TableLayout) -> np.ndarray:
 
 def _levels(sheet: Sheet, name: str, kept: np.ndarray, asked: bool) -> Names:
     """The commonest values that recur, or none if the column is no category."""
-    if not asked and sheet.mostly(name, DATE):
+    if not asked and sheet.kind(name) == "date":
         sheet.notes.append(
             f"Left out the column {name!r}: it holds dates. See --time and --categorical."
         )
         return ()
-    column = sheet.text(name).filter(kept).drop_null()
+    column = _text(sheet, name).filter(kept).drop_null()
     counts = pa.Table.from_struct_array(pc.value_counts(column))
     common = counts.sort_by([("counts", "descending"), ("values", "ascending")])[:MAX_LEVELS]
     recurring = {row["values"]: row["counts"] for row in common.to_pylist() if row["counts"] > 1}
@@ -89,6 +89,10 @@ def _levels(sheet: Sheet, name: str, kept: np.ndarray, asked: bool) -> Names:
         )
         return ()
     return tuple(sorted(recurring))
+
+
+def _text(sheet: Sheet, name: str) -> pa.ChunkedArray:
+    return pa.chunked_array(pa.array(sheet.text(name)))
 
 
 def _codes(column: pa.ChunkedArray, levels: Names) -> np.ndarray:
@@ -112,7 +116,7 @@ def _stack(sheet: Sheet, layout: TableLayout, columns: Sequence[np.ndarray]) -> 
 
 
 def _groups(sheet: Sheet, name: str, kept: np.ndarray) -> np.ndarray:
-    column = sheet.text(name).filter(kept)
+    column = _text(sheet, name).filter(kept)
     require(
         column.null_count == 0,
         f"{sheet.path}, line {listed(sheet.lines[kept][column.is_null().to_numpy()])}: "

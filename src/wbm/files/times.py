@@ -39,8 +39,8 @@ def time_columns(sheet: Sheet, names: Names) -> Names:
     """The named columns. A repeating date also gets the file's one column of times of day."""
     found = sheet.find(names)
     if len(found) == 1 and len(sheet.text(found[0]).unique()) < len(sheet.lines):
-        others = [name for name in sheet.grid.columns if name != found[0]]
-        clocks = [n for n in others if not sheet.is_numeric(n) and sheet.mostly(n, CLOCK)]
+        others = [name for name in sheet.names if name != found[0]]
+        clocks = [n for n in others if sheet.text(n).str.fullmatch(CLOCK).all()]
         if len(clocks) == 1:
             sheet.notes.append(f"The time is {found[0]!r} together with {clocks[0]!r}.")
             return (*found, *clocks)
@@ -51,11 +51,15 @@ def read_axis(
     sheet: Sheet, names: Names, step: str | float | None = None, usual: Order | None = None
 ) -> Axis:
     """``step`` and the ``usual`` order of day and month are those that a model was fitted on."""
-    parts = [sheet.text(name).to_pandas() for name in names]
+    parts = [sheet.text(name).astype(object) for name in names]
     text = parts[0].str.cat(parts[1:], sep=" ") if len(parts) > 1 else parts[0]
     require(not text.isna().any(), f"{sheet.at(text.isna().argmax())}: the time is missing")
     dates = None
-    if len(names) == 1 and sheet.is_numeric(names[0]) and not sheet.mostly(names[0], COMPACT):
+    if (
+        len(names) == 1
+        and sheet.kind(names[0]) == "number"
+        and not text.str.fullmatch(COMPACT).all()
+    ):
         times = pd.Index(sheet.numbers(names[0]))
         sheet.notes.append(
             f"The time {names[0]!r} is a number, not a date, and is continued as one."

@@ -1,44 +1,77 @@
 """Writing results: whole or not at all, over nothing unless asked, and never as a formula."""
 
-import csv
-import re
+import tempfile
 from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wbm.errors import require
+from wbm.errors import InputError, require
+from wbm.files.wording import folded
 from wbm.storage import replacing
 
-FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
-PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
+FORMULA = "^([\\s\\pZ]*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])"
+PLAIN_NUMBER = r"^[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?$"
 
 
 def check_output(path: Path, force: bool, inputs: Sequence[Path] = ()) -> None:
     """Call this before the work, so that a refusal costs nothing."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    require(folder.is_dir(), f"Cannot write {path}: {folder} is not a folder")
-    if path.exists():
-        require(not path.is_dir(), f"{path} is a folder")
-        for source in inputs:
-            require(not (source.exists() and path.samefile(source)), f"{path} is also an input")
-        require(force, f"{path} exists. Use --force to replace it")
+    try:
+        real = path.resolve()  # `absent/../in.csv` does not exist, yet it is `in.csv`
+        if real.exists():
+            require(not real.is_dir(), f"{path} is a folder")
+            for source in inputs:
+                require(not (source.exists() and real.samefile(source)), f"{path} is also an input")
+            require(force, f"{path} exists. Use --force to replace it")
+        folder = next(parent for parent in real.parents if parent.exists())
+        require(folder.is_dir(), f"Cannot write {path}: {folder} is not a folder")
+        # Only trying tells, with a name as long as the one that `replacing` will use.
+        tempfile.NamedTemporaryFile(prefix=f".partial--{path.name}", dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}") from None
 
 
-def inert(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would evaluate."""
-    if isinstance(cell, str) and FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+def write_csv(path: Path, columns: Sequence[tuple[str, Any]]) -> None:
+    """Each column is a name and an array, a Series or a list. NaN and NA become empty cells."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    names = _inert(_distinct(name for name, _ in columns)).to_pylist()
+    table = pa.table([_inert(cells) for _, cells in columns], names)
+    with replacing(path) as partial, partial.open("wb") as file:
+        csv.write_csv(table, file)  # it quotes all text, so no line end in it can start a cell
 
 
-def write_csv(path: Path, columns: Sequence[tuple[str, Iterable[Any]]]) -> None:
-    # Text is always quoted, so that no line end inside it can start a new cell.
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-        writer.writerow(inert(name) for name, _ in columns)
-        writer.writerows(zip(*(map(inert, cells) for _, cells in columns), strict=True))
+def _distinct(names: Iterable[str]) -> list[str]:
+    """A name that an earlier column has gets a number: ``y``, ``y (2)``."""
+    names = list(names)
+    taken, result = set(map(folded, names)), []
+    for index, name in enumerate(names):
+        if folded(name) in map(folded, names[:index]):
+            name = next(new for n in count(2) if folded(new := f"{name} ({n})") not in taken)
+            taken.add(folded(name))
+        result.append(name)
+    return result
+
+
+def _inert(cells: Any) -> Any:
+    """An Arrow array, with an apostrophe before text that a spreadsheet would evaluate."""
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    column = (
+        pd.Series(cells, dtype=object).convert_dtypes()
+        if isinstance(cells, list)
+        else pd.Series(cells)
+    )
+    if column.dtype.kind in "iuf":
+        return pa.array(column)
+    text = pa.array(column.astype("string"), pa.string())
+    risky = pc.and_not(*(pc.match_substring_regex(text, p) for p in (FORMULA, PLAIN_NUMBER)))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
@@ -53,6 +86,6 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
                 store.update(arrays)
 
 
-def rounded(values: np.ndarray, scale: float) -> list[float]:
+def rounded(values: np.ndarray, scale: float) -> np.ndarray:
     """Without the digits below float32's precision at the target's scale."""
-    return values.round(6 - int(np.floor(np.log10(scale)))).tolist()
+    return values.astype(np.float64).round(6 - int(np.floor(np.log10(scale))))
