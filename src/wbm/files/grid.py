@@ -5,15 +5,17 @@ import gzip
 import io
 import re
 import zlib
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -21,13 +23,12 @@ from wbm.errors import InputError, require
 from wbm.files import limits
 from wbm.files.wording import counted, folded, listed
 
-Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
-
 TEXT = pd.ArrowDtype(pa.string())
 HEAD = 40  # rows in which the separator and the header are looked for
-CHUNK = 10**5  # cells that are held as Python objects at a time
 UNCOMPUTED = "#FORMULA!"  # stands for a formula whose value the workbook does not hold
+NO_RESULT = ("f", "n", None)  # such a cell's type, and its type and value as computed
 OTHER_FORMATS = (".xls", ".ods", ".json", ".zip", ".npy", ".npz", ".h5", ".hdf5")
+DAMAGE = (OSError, EOFError, KeyError, SyntaxError, BadZipFile, zlib.error, pa.ArrowException)
 TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
@@ -52,16 +53,8 @@ def read_grid(
         if suffix in (".xlsx", ".xlsm"):
             return _read_workbook(path, expected)
         return _read_text(path, expected, encodings)
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        SyntaxError,
-        BadZipFile,
-        zlib.error,
-        pa.ArrowException,
-    ) as e:
-        raise InputError(f"{path} is not a readable {suffix[1:]} file: {e}") from None
+    except DAMAGE as error:
+        raise InputError(f"{path} is not a readable {suffix[1:]} file: {error}") from None
 
 
 def column_names(owner: object, header: Iterable[Any]) -> list[str]:
@@ -91,134 +84,130 @@ def _read_parquet(path: Path, wanted: Callable[[str], bool]) -> Grid:
 def _read_workbook(path: Path, expected: Sequence[str]) -> Grid:
     from openpyxl import load_workbook
 
-    def cells_of(sheet: Any) -> Iterator[tuple[int, Any]]:
-        sheet.reset_dimensions()  # some programs write wrong ones
-        return enumerate(sheet.iter_rows(), 1)
-
-    def rows(title: str) -> Iterator[Row]:
-        results = cells_of(computed[title])  # parsed only as far as there are formulas
-        for line, cells in cells_of(book[title]):
+    def rows(title: str, width: int) -> Iterator[tuple[int, list[Any]]]:
+        book[title].reset_dimensions()  # some programs write wrong ones
+        computed[title].reset_dimensions()
+        results = enumerate(computed[title].iter_rows(max_col=width), 1)  # parsed only if needed
+        for line, cells in enumerate(book[title].iter_rows(max_col=width), 1):
             values = [cell.value for cell in cells]
             if any(cell.data_type == "f" for cell in cells):
                 stored = next(row for number, row in results if number == line)
                 values = [
-                    UNCOMPUTED
-                    if (c.data_type, s.data_type, s.value) == ("f", "n", None)
-                    else s.value
+                    UNCOMPUTED if (c.data_type, s.data_type, s.value) == NO_RESULT else s.value
                     for c, s in zip(cells, stored, strict=True)
                 ]
-            yield line, ["" if value is None else value for value in values]
+            while values and values[-1] is None:
+                values.pop()
+            yield line, values
 
-    def fit(title: str) -> tuple[int, bool]:
-        head = list(islice(rows(title), HEAD))
-        return _header(head, expected)[0], len(head) == HEAD
-
-    with ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-    limits.check_bytes(path, unpacked, limits.MAX_WORKBOOK_BYTES)
+    limits.check_workbook(path)
     with (
         closing(load_workbook(path, read_only=True)) as book,
         closing(load_workbook(path, read_only=True, data_only=True)) as computed,
     ):
-        title = max((sheet.title for sheet in book.worksheets), key=fit)
-        grid = _gather(path, rows(title), expected, None)
-        if len(book.worksheets) > 1:
-            grid.notes.append(f"Read the sheet {title!r}, of {len(book.worksheets)}.")
+        titles, widest = [sheet.title for sheet in book.worksheets], limits.MAX_COLUMNS + 1
+        heads = {title: [row for _, row in islice(rows(title, widest), HEAD)] for title in titles}
+        title = max(titles, key=lambda t: (_header(heads[t], expected)[0], len(heads[t])))
+        width, filled = max([1, *map(len, heads[title])]), {}
+        for line, values in rows(title, width):
+            if values:
+                filled[line] = values
+                limits.check_table(path, len(filled), width)
+    cells = pd.DataFrame(list(filled.values()), list(filled), dtype=object)
+    grid = _table(path, cells.where(cells.notna(), ""), expected)
+    if len(titles) > 1:
+        grid.notes.append(f"Read the sheet {title!r}, of {len(titles)}.")
     return grid
 
 
 def _read_text(path: Path, expected: Sequence[str], encodings: list[str]) -> Grid:
     from bs4 import UnicodeDammit
 
-    def rows(separator: str, strict: bool) -> Iterator[Row]:
+    def rows(separator: str, strict: bool) -> Any:
         lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-        line = 1
-        try:
-            for cells in reader:
-                yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            require(not strict, f"{path}, line {line}: {error}. Is a quote out of place?")
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
     def fit(separator: str) -> tuple[int, bool, int]:
-        head = list(islice(rows(separator, strict=False), HEAD))
+        head = list(islice(rows(separator, strict=False), HEAD)) or [[]]
         matches, start = _header(head, expected)
-        width = len(head[start][1]) if head else 0
-        return matches, width > 1, sum(len(cells) == width for _, cells in head)
+        return matches, len(head[start]) > 1, sum(len(row) == len(head[start]) for row in head)
 
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         limits.check_stream(path, file)
         text = UnicodeDammit(file.read(), user_encodings=encodings).unicode_markup or ""
     data = text.replace("\0", "").encode()  # fixed-width exports pad with NUL
     del text
-    separator = max(",\t|;", key=fit)
-    return _gather(path, rows(separator, strict=True), expected, separator)
+
+    # pandas tells neither a row's line nor that it was short, so a first pass counts.
+    lines, widths, widest = array("q", [1]), array("q"), 1
+    try:
+        reader = rows(separator := max(",\t|;", key=fit), strict=True)
+        for row in reader:
+            lines.append(reader.line_num + 1)
+            widths.append(len(row))
+            if len(row) > widest or len(widths) % 10_000 == 0:
+                limits.check_table(path, len(widths), widest := max(widest, len(row)))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {lines[-1]}: {error}. Is a quote out of place?") from None
+    limits.check_table(path, len(widths) - 1, widest)
+    cells = pd.read_csv(
+        io.BytesIO(data),
+        sep=separator,
+        names=range(widest),
+        dtype=TEXT,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    ).set_axis(np.array(lines[:-1]))
+    data = b""
+    grid = _table(path, cells, expected, pd.Series(np.array(widths), cells.index))
+    return replace(grid, separator=separator)
 
 
-def _header(head: list[Row], expected: Sequence[str]) -> tuple[int, int]:
+def _header(head: list[list[Any]], expected: Sequence[str]) -> tuple[int, int]:
     """The count of expected names in the header, and its place: the first wide row with most."""
-    filled = [{folded(str(cell)) for cell in cells if cell != ""} - {""} for _, cells in head]
-    widths = sorted(len(cells) for cells in filled if cells) or [0]
+    filled = [{folded(str(cell)) for cell in row if cell is not None} - {""} for row in head]
+    widths = sorted(len(row) for row in filled if row) or [0]
     half, names = widths[len(widths) // 2] / 2, set(map(folded, expected))
-    scores = [(len(cells & names), len(cells) > half) for cells in filled] or [(0, False)]
+    scores = [(len(row & names), len(row) > half) for row in filled] or [(0, False)]
     return max(scores)[0], scores.index(max(scores))
 
 
-def _gather(
-    path: Path, rows: Iterator[Row], expected: Sequence[str], separator: str | None
+def _table(
+    path: Path, cells: pd.DataFrame, expected: Sequence[str], widths: pd.Series | None = None
 ) -> Grid:
     """The rows below the header, without those that only lay the table out."""
-    head = list(islice(rows, HEAD))
-    require(any(cells for _, cells in head), f"{path} has no header and no rows")
-    start = _header(head, expected)[1]
-    top, header = head[start]
-    names = column_names(path, header)
-    named = [index for index, name in enumerate(names) if name]
-    require(bool(named), f"{path} has no header and no rows")
-    width, skipped, totals = named[-1] + 1, [], []
-    unnamed: set[int] = set()
-    limits.check_table(path, 0, len(named))
-    nameless = [index for index, name in enumerate(names[:width]) if not name]
-
-    def body() -> Iterator[Row]:
-        for line, cells in chain(head[start + 1 :], rows):
-            first = next((text for cell in cells if (text := str(cell).strip())), "")
-            if not first or cells == header or (first[0] == "#" and len(cells) == 1 < width):
-                skipped.append(line)
-                continue
-            if TOTAL.fullmatch(first):
-                totals.append((line, first))
-            if len(cells) != width or nameless:
-                extra = [i for i in (*nameless, *range(width, len(cells)))
-                         if i < len(cells) and str(cells[i]).strip()]  # fmt: skip
-                unnamed.update(index + 1 for index in extra)
-                whole = len(cells) >= width and max(extra, default=0) < len(header)
-                require(
-                    whole or not separator or bool(TOTAL.fullmatch(first)),
-                    f"{path}, line {line}: {counted(len(cells), 'cell')} under a header of {width}",
-                )
-                cells = (cells + [""] * width)[:width]
-            yield line, cells
-
-    parts, count, remaining = [], 0, body()
-    while chunk := dict(islice(remaining, CHUNK // width + 1)):
-        limits.check_table(path, count := count + len(chunk), len(named))
-        part = pd.DataFrame(list(chunk.values()), list(chunk), dtype=object)[named]
-        parts.append(part.astype(TEXT) if separator else part)
-    require(count > 0, f"{path} has a header but no rows")
-    cells = pd.concat(parts).set_axis([names[index] for index in named], axis=1)
-
+    texts = cells if widths is not None else cells.astype(str)
+    filled = pd.DataFrame({n: text.str.strip() != "" for n, text in texts.items()}, dtype=bool)
+    require(filled.any(axis=None), f"{path} has no header and no rows")
+    start = _header(cells[:HEAD].to_numpy().tolist(), expected)[1]
+    top, header = cells.index[start], cells.iloc[start]
+    names = pd.Series(column_names(path, header))
+    named = names.index[names != ""]
     notes = [f"The header is on line {top}; what is above it is left out."] * (start > 0)
-    if skipped:
-        notes.append(
-            f"Left out {counted(len(skipped), 'row')} without data: line {listed(skipped)}."
-        )
-    if unnamed:
-        notes.append(f"Left out for want of a name: column {listed(sorted(unnamed))}.")
-    labels = Counter(label for _, label in totals)  # one that recurs is a category
-    for line, label in reversed(totals):
-        if labels[label] == 1 and line == cells.index[-1] and len(cells) > 1:
-            notes.append(f"Left out line {line}, a summary row ({label!r}).")
-            cells = cells.iloc[:-1]
-    return Grid(cells, list(cells.columns), notes, separator)
+
+    repeated = np.all([(texts[n] == texts[n][top]).to_numpy(bool) for n in named], axis=0)
+    comment = texts[0].str.startswith("# ") & (filled.sum(axis=1) == 1) & (len(named) > 1)
+    kept = cells.index[(filled.any(axis=1) & ~repeated & ~comment) & (cells.index > top)]
+    if skipped := (cells.index > top).sum() - len(kept):
+        notes.append(f"Left out {counted(skipped, 'row')} without data.")
+    while len(kept) > 1:
+        column = texts[filled.loc[kept[-1]].argmax()]
+        label = column[kept[-1]]
+        if not TOTAL.fullmatch(label.strip()) or (column == label).sum() > 1:
+            break  # a word that recurs is a category
+        notes.append(f"Left out line {kept[-1]}, a summary row ({label!r}).")
+        kept = kept[:-1]
+
+    if widths is not None:
+        ragged = (widths <= named[-1]) | filled.iloc[:, widths[top] :].any(axis=1)
+        for line in kept[ragged[kept]][:1]:
+            found = counted(widths[line], "cell")
+            raise InputError(f"{path}, line {line}: {found} under a header of {named[-1] + 1}")
+    if unnamed := [n + 1 for n in names.index.difference(named) if filled[n][kept].any()]:
+        notes.append(f"Left out for want of a name: column {listed(unnamed)}.")
+    body = cells[named].set_axis(names[named], axis=1)
+    body = (
+        body.loc[top + 1 :].iloc[: len(kept)] if not skipped else body.loc[kept]
+    )  # a slice is free
+    return Grid(body, list(body.columns), notes)

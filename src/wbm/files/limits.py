@@ -3,6 +3,7 @@
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from wbm.errors import require
 
@@ -21,6 +22,11 @@ def check_file(path: Path) -> None:
 
 def check_bytes(path: Path, size: int, limit: int) -> None:
     require(size <= limit, f"{path} holds {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB")
+
+
+def check_workbook(path: Path) -> None:
+    with ZipFile(path) as archive:
+        check_bytes(path, sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
 
 
 def check_stream(path: Path, file: BufferedIOBase) -> None:

@@ -135,7 +135,8 @@ class Sheet:
                 markers = np.array(markers, f"f{column.dtype.itemsize}").tolist()
         else:
             stored = _stored(column)
-            values = self._parse(name, self._present(column.mask(stored)), remedy)
+            text = self._present(column.mask(stored) if stored.any() else column)
+            values = self._parse(name, text, remedy)
             values[stored] = column[stored].astype(float)
         values[np.isin(values, markers)] = np.nan
         self._refuse(name, np.isinf(values), "a finite number", remedy)
@@ -189,7 +190,11 @@ class Sheet:
 
     def _present(self, column: pd.Series, blanks: Sequence[str] = NO_VALUE) -> pd.Series:
         text = _tidy(column)
-        return text.mask(text.str.lower().isin([*blanks, *map(str.lower, self.notation.missing)]))
+        absent = pa.array([*blanks, *map(str.lower, self.notation.missing)])
+        cells = pa.array(text)
+        return pd.Series(
+            pc.if_else(pc.is_in(pc.utf8_lower(cells), absent), None, cells), text.index, TEXT
+        )
 
     def _sample(self, name: str) -> pd.Series:
         column = self._cells[name]
@@ -203,7 +208,7 @@ class Sheet:
             self.notation = replace(self.notation, decimal=self.notation.decimal or style)
         with suppress(pa.ArrowInvalid):  # plain numbers, as nearly all are, need no pattern
             if not text.str.contains(other, regex=False).any():
-                return _floats(text.str.replace(mark, "."))
+                return _floats(text if mark == "." else text.str.replace(mark, "."))
         text = text.str.replace("\N{MINUS SIGN}", "-").str.replace("\u2019", "'")
         parts = _amounts(text, DIGITS[style])
         self._refuse(name, (parts.digits.isna() & text.notna()).to_numpy(), "a number", remedy)
@@ -224,7 +229,8 @@ class Sheet:
         """The decimal mark that the user names, or that more of these cells fit."""
         if self._given.decimal:
             return self._given.decimal
-        marked = _spread(text[text.str.contains("[.,]", na=False)])
+        if (marked := _spread(text)).str.contains("[.,]").sum() < SAMPLE / 10:
+            marked = _spread(text[text.str.contains("[.,]", na=False)])
         marked = marked.str.replace("\N{MINUS SIGN}", "-").str.replace("\u2019", "'")
         point, comma = (marked.str.match(AMOUNT % digits).sum() for digits in DIGITS.values())
         return None if point == comma else "point" if point > comma else "comma"
@@ -283,7 +289,7 @@ def label(cell: str, style: Mark = "point") -> str:
 
 
 def _tidy(column: pd.Series) -> pd.Series:
-    text = pa.array(column if column.dtype == TEXT else column.astype("string"), pa.string())
+    text = pa.array(column if column.dtype == TEXT else column.astype("string")).cast(pa.string())
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"\p{Zs}", " ")
     return pd.Series(pc.utf8_trim_whitespace(text), column.index, TEXT)

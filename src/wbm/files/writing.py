@@ -62,11 +62,7 @@ def _inert(cells: Any) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    column = (
-        pd.Series(cells, dtype=object).convert_dtypes()
-        if isinstance(cells, list)
-        else pd.Series(cells)
-    )
+    column = pd.Series(pd.array(cells) if isinstance(cells, list) else cells)
     if column.dtype.kind in "iuf":
         return pa.array(column)
     text = pa.array(column.astype("string"), pa.string())
