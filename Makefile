@@ -12,6 +12,9 @@ ALL := $(basename $(notdir $(wildcard configs/experiment/*.yaml)))
 SKIPPED := example first_result headline $(if $(wildcard $(WBM_DATA_DIR)/*_IN.h5),,published)
 EXPERIMENTS ?= $(subst $(space),$(comma),$(sort $(filter-out $(SKIPPED),$(ALL))))
 
+# The predicted fields that the report shows: the first seed's, under Cauchy training noise.
+PACK := --fields '*-cauchy*[0-9]-seed0-*'
+
 .PHONY: help run test test-slow test-slurm test-gpu setup lint data reproduce figures bench
 
 help:  ## this list
@@ -54,7 +57,7 @@ data: $(READY)  ## download ETTh1 and ETTh2; ARGS="cifar10 cifar100" for those
 reproduce: $(READY)  ## train what is missing; takes PROFILE, EXPERIMENTS and ARGS="launcher=slurm"
 	$(if $(findstring dry_run=true,$(ARGS))$(wildcard $(RESULTS)/propositions.json),,$(BIN)/wbm propositions --out $(RESULTS))
 	$(BIN)/python train.py -m experiment=$(EXPERIMENTS) profile=$(PROFILE) runs_dir=$(RESULTS)/runs picture=false $(ARGS); \
-	status=$$?; $(if $(findstring dry_run=true,$(ARGS)),,$(BIN)/wbm pack $(RESULTS)/runs &&) exit $$status
+	status=$$?; $(if $(findstring dry_run=true,$(ARGS)),,$(BIN)/wbm pack $(RESULTS)/runs $(PACK) &&) exit $$status
 
 figures: $(READY)  ## rebuild the figures, tables and verdicts from the records
 	$(BIN)/wbm report --papers $(RESULTS) --profile $(PROFILE)

@@ -4,3 +4,4 @@ grids:
   - dataset=cifar10 ${methods} noise=none,salt_pepper sigma=0.01,0.02,0.04
 profiles:
   paper: {seeds: 5}
+  cpu: {seeds: 5}

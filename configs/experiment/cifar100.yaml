@@ -5,5 +5,5 @@ grids:
   - dataset=cifar100 dataset.train=${sizes} ${methods} noise=none,salt_pepper sigma=0.01,0.02,0.04
 profiles:
   paper: {seeds: 5}
-  cpu: {sizes: [5000]}
+  cpu: {seeds: 5, sizes: [5000]}
   smoke: {sizes: [32]}

@@ -5,5 +5,5 @@ grids:
   - dataset=cifar10 dataset.train=${sizes} ${methods} noise=none,salt_pepper sigma=0.01
 profiles:
   paper: {seeds: 5}
-  cpu: {sizes: [2500, 25000, 50000]}
+  cpu: {seeds: 5, sizes: [2500]}
   smoke: {sizes: [16]}

@@ -1,8 +1,11 @@
-description: WDRL for Figures 1 and 6
+description: WDRL for Figures 1 and 6. It has no relative scaling, so MSE and WBM go without it too
 delta: 0.0001  # must be the choice of experiment=tuning at the profile
-sigmas: [0.1, 0.25, 0.5, 1, 2, 4]
+sigmas: [0.004, 0.02, 0.05, 0.5]
+common: dataset=navier_stokes noise=cauchy sigma=${sigmas}
 grids:
-  - dataset=navier_stokes loss=wdrl loss.delta=${delta} noise=cauchy sigma=${sigmas}
+  - ${common} loss=wdrl loss.delta=${delta}
+  - ${common} loss=mse,wbm loss.relative=false
+  - dataset=navier_stokes loss=mse
 profiles:
-  cpu: {seeds: 5, sigmas: [0.5, 1]}
-  smoke: {sigmas: [0.5, 1]}
+  cpu: {seeds: 5}
+  smoke: {sigmas: [0.05, 0.5]}

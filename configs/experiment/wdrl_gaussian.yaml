@@ -1,8 +1,11 @@
-description: WDRL for Figure 2 and Table 1
+description: WDRL for Figure 2. It has no relative scaling, so MSE goes without it too
 delta: 0.0001  # must be the choice of experiment=tuning at the profile
-sigmas: [0.1, 0.25, 0.5, 1, 2, 4]
+sigmas: [0.1, 0.5, 2, 8]
+common: dataset=navier_stokes noise=gaussian sigma=${sigmas}
 grids:
-  - dataset=navier_stokes loss=wdrl loss.delta=${delta} noise=gaussian sigma=${sigmas}
+  - ${common} loss=wdrl loss.delta=${delta}
+  - ${common} loss=mse loss.relative=false
+  - dataset=navier_stokes loss=mse
 profiles:
-  cpu: {sigmas: [0.5]}
-  smoke: {sigmas: [0.5]}
+  cpu: {seeds: 5}
+  smoke: {sigmas: [0.5, 2]}

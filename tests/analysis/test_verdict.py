@@ -1,12 +1,11 @@
 import math
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
 from wbm.analysis.statistics import median_interval, paired_ratio
-from wbm.analysis.verdict import HIGHER, LOWER, NO_HIGHER, SAME, Verdict, informative, judge
+from wbm.analysis.verdict import HIGHER, LOWER, NO_HIGHER, SAME, Verdict, judge
 from wbm.errors import InputError
 
 INF = math.inf
@@ -30,15 +29,16 @@ def test_stated_confidence_holds_under_skewed_heavy_tails(count, stated):
 @pytest.mark.parametrize(
     ("ratios", "region", "verdict"),
     [
-        ([0.5, 0.9, 0.7], LOWER, "reproduced"),
-        ([0.5, 0.9], LOWER, "inconclusive"),
-        ([0.5, 0.6, 1.2], LOWER, "inconclusive"),
-        ([1.0, 1.0, 0.999], LOWER, "not_reproduced"),
-        ([2, 3, INF], HIGHER, "reproduced"),
-        ([0.95, 1.0, 1.08], SAME, "reproduced"),
-        ([0.5, 1.0, 2.0], SAME, "inconclusive"),  # no sign of a difference is not equivalence
-        ([0.5, 0.6, 0.7], SAME, "not_reproduced"),
-        ([0.5, 0.6, 1.1], NO_HIGHER, "reproduced"),
+        ([0.5, 0.9, 0.7, 0.6, 0.8], LOWER, "reproduced"),
+        ([0.5, 0.9, 0.7, 0.6], LOWER, "inconclusive"),
+        ([2, 2, 2, 2], LOWER, "inconclusive"),
+        ([0.5, 0.6, 0.6, 0.6, 1.2], LOWER, "inconclusive"),
+        ([1, 1, 1, 1, 0.999], LOWER, "not_reproduced"),
+        ([2, 3, 4, 5, INF], HIGHER, "reproduced"),
+        ([0.95, 1, 1, 1, 1.08], SAME, "reproduced"),
+        ([0.5, 1, 1, 1, 2], SAME, "inconclusive"),  # no sign of a difference is not equivalence
+        ([0.5, 0.6, 0.6, 0.6, 0.7], SAME, "not_reproduced"),
+        ([0.5, 0.6, 0.6, 0.6, 1.1], NO_HIGHER, "reproduced"),
         ([0.5] * 10 + [1e9] * 3, LOWER, "reproduced"),
         ([0.5] * 9 + [1.01] * 4, LOWER, "inconclusive"),
     ],
@@ -48,19 +48,19 @@ def test_rule(ratios, region, verdict):
 
 
 def test_pairing_finds_a_gain_that_is_smaller_than_the_spread_of_seeds():
-    reference = np.array([1.0, 30, 900])
+    reference = np.array([1.0, 5, 30, 200, 900])
     assert judge(paired_ratio(0.9 * reference, reference), LOWER) == Verdict.REPRODUCED
 
 
 def test_a_diverged_run_is_a_loss():
-    assert judge(paired_ratio([1, 1, INF], [2, 2, 2]), LOWER) == Verdict.INCONCLUSIVE
-    assert judge(paired_ratio([INF] * 3, [2, 2, 2]), LOWER) == Verdict.NOT_REPRODUCED
-    assert judge(paired_ratio([9, 9, 9], [INF] * 3), LOWER) == Verdict.REPRODUCED
+    assert judge(paired_ratio([1, 1, 1, 1, INF], [2] * 5), LOWER) == Verdict.INCONCLUSIVE
+    assert judge(paired_ratio([INF] * 5, [2] * 5), LOWER) == Verdict.NOT_REPRODUCED
+    assert judge(paired_ratio([9] * 5, [INF] * 5), LOWER) == Verdict.REPRODUCED
 
 
 @pytest.mark.parametrize("region", [LOWER, HIGHER, SAME, NO_HIGHER])
 def test_two_diverged_runs_support_nothing(region):
-    assert judge(paired_ratio([INF] * 3, [INF] * 3), region) == Verdict.INCONCLUSIVE
+    assert judge(paired_ratio([INF] * 5, [INF] * 5), region) == Verdict.INCONCLUSIVE
 
 
 def test_conditions_add_no_seeds():
@@ -71,12 +71,3 @@ def test_conditions_add_no_seeds():
 def test_unpaired_scores_are_refused():
     with pytest.raises(InputError, match="same conditions and seeds"):
         paired_ratio([1, 2, 3], [1])
-
-
-@pytest.mark.parametrize(
-    ("errors", "expected"),
-    [([0.8, 0.84, 3], {"here"}), ([0.1, 0.9, 0.9], set()), ([0.1, 0.1, math.nan], set())],
-)
-def test_a_condition_needs_one_complete_method_that_beats_the_trivial_predictor(errors, expected):
-    columns = {"method": list("aaabbb"), "error": [2, 2, INF, *errors]}
-    assert informative(pd.DataFrame(columns | {"condition": "here", "trivial": 1})) == expected

@@ -1,14 +1,21 @@
 """What a run shows of itself: its history and its picture."""
 
+import shutil
+
 import pytest
 import torch
 from matplotlib.figure import Figure
 
+from wbm.analysis.fields import predicted
+from wbm.analysis.runs import load_runs
+from wbm.analysis.tables import number
 from wbm.data.base import Dataset, Split
+from wbm.runs import fields
 from wbm.runs.config import load
 from wbm.runs.monitoring import build_monitor
 from wbm.runs.picture import draw_prediction
 from wbm.runs.run import run
+from wbm.runs.summary import summarize
 
 
 def constant(kind, shape, target):
@@ -61,3 +68,38 @@ def test_the_picture_shows_the_only_sample_that_the_noise_hit(tiny, model, tmp_p
     noisy.validation.targets[2] = 8
     draw_prediction(tmp_path / "picture.png", load([*tiny, "noise=cauchy"]), model, clean, noisy)
     assert [axes.images[0].get_array().max() for axes in drawn[0].axes[1:15:5]] == [8, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("settings", "error", "said"),
+    [
+        (
+            "loss=wbm noise=cauchy",
+            11,
+            ["is worse than the trivial", "loss=robust_wbm, loss=l1, or"],
+        ),
+        ("loss=l1 noise=cauchy", 9.9, ["hardly better than", "Try loss=robust_wbm, or less"]),
+        ("loss=wbm", 11, ["is worse than the trivial", "more epochs"]),
+        ("loss=wbm noise=cauchy", 9, []),
+    ],
+)
+def test_a_run_says_when_it_loses_to_the_trivial_predictor(tiny, tmp_path, settings, error, said):
+    record = {"name": "a", "status": "done", "train_seconds": 1}
+    record["config"] = load([*tiny, *settings.split()]).described()
+    text = summarize(record | {"metrics": {"test_mae": error, "baseline_test_mae": 10}}, tmp_path)
+    assert all(words in text for words in said) and ("Try" in text) == bool(said)
+
+
+def test_a_predicted_field_is_packed_and_drawn_beside_its_error(tiny, wbm, tmp_path):
+    config = load([*tiny, "dataset=wave", "loss=mse", "dataset.test=1", "epochs=1"])
+    record = run(config)
+    folder = config.runs_dir / record["name"]
+    assert wbm("pack", config.runs_dir, "--fields", "*-seed1-*")[0] == 0
+    assert not (config.runs_dir / fields.PACK).exists()
+    assert wbm("pack", config.runs_dir, "--fields", "*-seed0-*")[0] == 0
+    shutil.rmtree(folder)
+    runs = load_runs(config.runs_dir)
+    true, guess = predicted("a", runs, {"": runs}).figure.axes[:2]
+    error = abs(true.images[0].get_array() - guess.images[0].get_array()).mean()
+    assert error == pytest.approx(record["metrics"]["test_mae"], rel=1e-4)
+    assert guess.get_title() == f"MSE: {number(record['metrics']['test_relative_l1'])}"

@@ -1,26 +1,58 @@
-import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 from wbm.analysis.findings import Claim
-from wbm.runs import plans
+from wbm.runs import packs, plans
 from wbm.study.study import Study
+from wbm.sweeps.plan import plan
 
-RUNS = Path(__file__).parents[2] / "results/runs"
+ROOT = Path(__file__).parents[2]
+RUNS = ROOT / "results/runs"
 
 
-@pytest.fixture(scope="session")
-def planned():
-    """The configs of some experiments, from the stored plans: composing them takes far longer."""
-    stored = plans.read_all(RUNS, "cpu")
-    return lambda *names: [run["config"] for name in names or stored for run in stored[name]]
+@cache
+def stored():
+    return plans.read_all(RUNS, "cpu")
+
+
+@cache
+def todays(name):
+    """At five seeds, and without the losses that no claim is about: composing is slow."""
+    text = (ROOT / f"configs/experiment/{name}.yaml").read_text()
+    narrowed = ["loss=mse,wbm"] * ("l1," in text) + ["seed=range(5)"] * (name != "tuning")
+    return [config.described() for config in plan([f"experiment={name}", *narrowed])]
+
+
+@pytest.fixture
+def planned(folder):
+    """The configs of some experiments, whose plans it puts in the folder."""
+
+    def configs(name):
+        is_large = name.startswith("robust_")  # too large to compose
+        found = [run["config"] for run in stored()[name]] if is_large else todays(name)
+        plans.store(folder, name, "cpu", found)
+        return found
+
+    return lambda *names: [config for name in names for config in configs(name)]
+
+
+@cache
+def outline():
+    """Enough of each stored plan that a study need not compose it."""
+    lines = {}
+    for index, line in enumerate(packs.read_lines(RUNS / plans.FILE)):
+        is_large = line["name"].startswith("robust_")
+        place = (line["name"], line["config"]["loss"]["name"]) if is_large else index
+        lines.setdefault(place, line | {"seeds": line["seeds"][:1]})
+    return list(lines.values())
 
 
 @pytest.fixture
 def folder(tmp_path):
-    """With the plans of the study, and none of its records."""
-    shutil.copy(RUNS / plans.FILE, tmp_path)
+    """With a plan for each experiment, and no records."""
+    packs.write_lines(tmp_path / plans.FILE, outline())
     return tmp_path
 
 

@@ -12,6 +12,10 @@ from wbm.analysis.statistics import coverage, median_interval
 from wbm.analysis.style import Look, look, rank, title
 
 DASHES = ("-", "--", ":", "-.")  # for the variants of one loss
+BATCHES = {  # by the scope of mis-pairing
+    "group": "within groups that are the batches",
+    "set": "across the whole set, so the batches are not the groups",
+}
 MEASURES = {
     "mae": "{} MAE",
     "mse": "{} MSE",
@@ -73,14 +77,31 @@ def situation(runs: pd.DataFrame) -> str:
     share = f"{shares[0]:.0%} of " if len(shares) == 1 and shares[0] < 1 else ""
     entries = "entries of the " * (first.get("noise.unit") == "entry")
     hit = "test inputs" if first["noise.where"] == "test" else "training targets"
-    return f"{dataset}, {kinds} noise{level} on {share}the {entries}{hit}"
+    scopes = column(noisy, "noise.scope").dropna().unique()
+    batches = f", {BATCHES[scopes[0]]}" if len(scopes) == 1 else ""
+    return f"{dataset}, {kinds} noise{level} on {share}the {entries}{hit}{batches}"
+
+
+def caption(runs: pd.DataFrame, words: str) -> str:
+    return f"{situation(runs)}. {words}\n{small_print(runs)}"
+
+
+def setup(runs: pd.DataFrame) -> str:
+    """Such as "18,473 parameters, 10 epochs": what tells one scale of a study from another."""
+
+    parts = []
+    for name in ("parameters", "epochs"):
+        if len(values := runs[name].dropna()):
+            ends = dict.fromkeys(f"{end:,.0f}" for end in (values.min(), values.max()))
+            parts.append(f"{' to '.join(ends)} {name if values.max() > 1 else name[:-1]}")
+    return ", ".join(parts)
 
 
 def small_print(runs: pd.DataFrame) -> str:
     """The profile, the seeds, and whatever would make the comparison unfair if unsaid."""
     counts = {len(ones) for _, of in series(runs) for _, ones in of.groupby("condition")}
     seeds = " to ".join(map(str, sorted({min(counts), max(counts)})))
-    text = f"Profile {runs.profile.iloc[0]}, {seeds} seed{'s' * (max(counts) > 1)}"
+    text = f"Profile {runs.profile.iloc[0]}, {setup(runs)}, {seeds} seed{'s' * (max(counts) > 1)}"
     if max(counts) > 1:
         levels = [median_interval(np.ones(n)).confidence for n in counts if coverage(n, 0) > 0]
         least = "at least " * (len(levels) > 1)

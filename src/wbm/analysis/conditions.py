@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from wbm.analysis.runs import setting_names, spell
+from wbm.analysis.runs import column, setting_names, spell
 
 
 def settings(runs: pd.DataFrame) -> list[str]:
@@ -57,3 +57,13 @@ def along(runs: pd.DataFrame, x: str | None) -> dict[str, pd.DataFrame]:
                 merged[name] = pd.concat([start, own])
                 merged.pop(clean_name, None)
     return merged
+
+
+def scaled(runs: pd.DataFrame) -> pd.Series:
+    """Whether each run divides its loss by the batch's mean y²."""
+    return column(runs, "loss.relative").eq(True)
+
+
+def usual_scaling(runs: pd.DataFrame) -> pd.DataFrame:
+    """Of a method that ran both with and without relative scaling, the runs with it."""
+    return runs[scaled(runs) == scaled(runs).groupby(runs.method).transform("any")]

@@ -26,6 +26,9 @@ def write_page(out: Path, blocks: Sequence[Block], titles: bool = True) -> None:
             block = block.markdown()
         elif isinstance(block, Picture):
             words = "" if titles else "\n\n" + markdown(f"{block.heading}. {block.small_print}")
-            block = f'<img src="figures/{block.name}.png" alt="{block.name}" width="620">{words}'
+            width = min(900, round(110 * block.figure.get_figwidth()) + 120)
+            block = (
+                f'<img src="figures/{block.name}.png" alt="{block.name}" width="{width}">{words}'
+            )
         paragraphs.append(block)
     write_text(out / "REPORT.md", "\n\n".join(paragraphs) + "\n")

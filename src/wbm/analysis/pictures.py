@@ -1,6 +1,7 @@
 """A figure of a report: its panels, its title and small print, and its files."""
 
 import math
+import re
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +35,7 @@ class Picture:
     figure: Figure
     heading: str
     small_print: str
+    source: str = ""  # what a page calls it, such as "Figure 6"
 
     @matplotlib.rc_context(RC)
     def save(self, folder: Path, titles: bool = True) -> None:
@@ -55,13 +57,24 @@ class Picture:
         if titles:
             width = figure.get_figwidth()
             figure.suptitle(textwrap.fill(self.heading, int(13 * width)), fontsize=10)
-            figure.supxlabel(textwrap.fill(self.small_print, int(18 * width)), size=7, c="#555555")
+            figure.supxlabel(_by_sentence(self.small_print, int(18 * width)), size=7, c="#555555")
         figure.set_layout_engine("constrained")
         with replacing(folder / f"{self.name}.png") as partial:
             figure.savefig(partial, dpi=160, metadata={"Software": None})
         figure.set_layout_engine("none")  # the layout is done, and is half of the cost
         with replacing(folder / f"{self.name}.pdf") as partial:
             figure.savefig(partial, metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"]))
+
+
+def _by_sentence(text: str, width: int) -> str:
+    """Break lines between sentences, and inside one only if it is longer than a line."""
+    lines: list[str] = []
+    for sentence in re.split(r"(?<=\.) ", text):
+        if lines and len(lines[-1]) + len(sentence) < width:
+            lines[-1] += f" {sentence}"
+        else:
+            lines += textwrap.wrap(sentence, width)
+    return "\n".join(lines)
 
 
 def _plain_ticks(axis: Axis) -> None:

@@ -33,8 +33,10 @@ def curves(
     The y axis has room for the runs ``among`` which these are shown.
     """
     drawn = [line for line in series(runs) if line[1][y].notna().any()]
-    among = runs if among is None else among
-    scale_axis(axes, "y", [*among[y], *(among.trivial if y == "error" else [])])
+    if among is not None:
+        scale_axis(axes, "y", [*among[y], *(among.trivial if y == "error" else [])])
+    else:
+        _fit(axes, [at[y] for _, ones in drawn for _, at in ones.groupby(x)], runs, y, every_seed)
     _level_axis(axes, np.unique(runs[x].astype(float)))
     for index, (shown, ones) in enumerate(drawn):
         points = {level: e for level, at in ones.groupby(x) if (e := summary(at[y]))}
@@ -54,15 +56,35 @@ def curves(
             axes.plot([level] * 2, np.minimum([start, end], top), lw=0.9, **style)
         if len(diverged := ones[x][np.isinf(ones[y])]):
             axes.plot(diverged, [top] * len(diverged), "x", clip_on=False, **style)
+    if every_seed:
+        axes.plot([], [], ".", ms=4, color=GREY, label="One seed")
     if np.isinf(runs[y]).any():
         axes.plot([], [], "x", color=GREY, label="Diverged")
     if y == "error" and len(trivial := runs.groupby(x).trivial.median().dropna()):
         if np.allclose(trivial, trivial.iloc[0], rtol=0.01):
-            axes.axhline(trivial.median(), **TRIVIAL)
+            trivial_line(axes, trivial.median())
         else:
             axes.plot(trivial.index, trivial, **TRIVIAL)
     axes.set(xlabel=title(x), ylabel=measure(runs) if y == "error" else title(y))
     axes.grid(axis="y")
+
+
+def _fit(axes: Axes, points: list[pd.Series], runs: pd.DataFrame, y: str, every_seed: bool) -> None:
+    """Fit the y axis to what is drawn, and to the trivial predictor unless that flattens it."""
+    estimates = [e for point in points if (e := summary(point))]
+    values = np.ravel([(e.low, e.median, e.high) for e in estimates])
+    values = np.append(values, runs[y] if every_seed else [])
+    values = values[np.isfinite(values)]
+    if y == "error" and len(values):
+        values = np.append(values, runs.trivial[runs.trivial < values.max() + np.ptp(values)])
+    scale_axis(axes, "y", values)
+
+
+def trivial_line(axes: Axes, error: float) -> None:
+    if error <= axes.get_ylim()[1]:
+        axes.axhline(error, **TRIVIAL)
+    else:
+        axes.plot([], [], ls="", label=f"Trivial predictor:\n{number(error)}, off the scale")
 
 
 def ratios(axes: Axes, runs: pd.DataFrame, x: str, reference: str = "mse") -> None:
@@ -74,9 +96,10 @@ def ratios(axes: Axes, runs: pd.DataFrame, x: str, reference: str = "mse") -> No
     runs = runs.assign(ratio=(runs.error / runs.theirs).mask(both_diverged, 1))
     curves(axes, runs[runs.method != reference], x, "ratio", every_seed=True)
     low, high = axes.get_ylim()
-    axes.set_ylim(min(low, 0.98), max(high, 1.02))
+    room = 1 + min(high - low, 1) / 10  # around the line at 1
+    axes.set_ylim(min(low, 1 / room), max(high, room))
     axes.axhline(1, color=look(reference).colour, lw=1, label=title(reference), zorder=1)
-    axes.set_ylabel(f"Test error / {title(reference)}'s at the same seed")
+    axes.set_ylabel(f"Error / {title(reference)}'s at the same seed")
 
 
 def bars(axes: Axes, runs: pd.DataFrame, among: pd.DataFrame | None = None) -> None:
@@ -97,13 +120,16 @@ def bars(axes: Axes, runs: pd.DataFrame, among: pd.DataFrame | None = None) -> N
                 "diverged", (0.02, place), xycoords=("axes fraction", "data"), va="center"
             )
             continue
-        axes.barh(place, e.median, 0.62, color=own.colour)
+        if axes.get_xscale() == "log":  # a bar has no start there, so its length means nothing
+            axes.plot([e.median], [place], marker=own.marker, ms=7, color=own.colour)
+        else:
+            axes.barh(place, e.median, 0.62, color=own.colour)
         if e.count > 1:
             axes.plot([e.low, min(e.high, end)], [place] * 2, color="black", lw=0.9)
         tip = (e.high if math.isfinite(e.high) else e.median, place)
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
         place_text: dict[str, Any] = {"textcoords": "offset points", "va": "center"}
-        axes.annotate(number(e.median), tip, (4, 0), bbox=backing, **place_text)
+        axes.annotate(number(e.median), tip, (6, 0), bbox=backing, **place_text)
     if runs.trivial.notna().any():
         axes.axvline(runs.trivial.median(), **TRIVIAL)
     axes.set_yticks(range(len(shown)), [textwrap.fill(own.title, 20) for own, _ in shown])
@@ -125,8 +151,9 @@ def scale_axis(axes: Axes, name: str, values: ArrayLike) -> None:
 
 def _level_axis(axes: Axes, levels: np.ndarray) -> None:
     positive = levels[levels > 0]
-    if len(positive) and positive[-1] > 10 * positive[0]:
-        axes.set_xscale("symlog", linthresh=positive[0], linscale=0.4)
+    if len(positive) and positive[-1] >= 4 * positive[0]:
+        gap = np.log10(positive[-1] / positive[0]) / (len(positive) - 1)  # from 0 to the first
+        axes.set_xscale("symlog", linthresh=positive[0], linscale=0.8 * gap)
     scale = axes.xaxis.get_transform()
     start, end = scale.transform(levels[[0, -1]])
     room = 0.1 * (end - start) or 0.5

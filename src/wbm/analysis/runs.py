@@ -3,7 +3,7 @@
 Settings are columns under their config names (``batch_size``, ``loss.alpha``, ``noise.unit``), and
 so are versions (``loss.version``, ``dataset.contents``). The record's metrics are ``metrics.*``.
 ``error`` is the chosen one: infinite if the run diverged, and NaN if it has no result. Runs with
-one ``condition`` differ only in method and seed.
+one ``condition`` differ only in method and seed, and those with one ``setup`` in noise as well.
 """
 
 import json
@@ -24,8 +24,10 @@ from wbm.runs.records import Record
 
 # The columns that are not settings, beside the metrics.
 OUTCOMES = ["status", "error", "trivial", "metric", "train_seconds", "folder", "device", "ended"]
-IDENTITY = ["key", "condition", "profile", "method", "loss", "mixup", "oracle", "seed"]
+OUTCOMES += ["parameters"]
+IDENTITY = ["key", "condition", "setup", "profile", "method", "loss", "mixup", "oracle", "seed"]
 LOOKS = ["data", "label", "colour", "marker", "look", "added"]
+CLEAN = ["clean_status", "clean_share"]  # a study's: of the set-up's clean MSE run at this seed
 
 
 def load_runs(
@@ -108,7 +110,13 @@ def row(key: str, config: dict[str, Any], numbers: dict[str, str] | None = None)
     shared = {k: v for k, v in columns.items() if k not in IDENTITY and not k.startswith("loss.")}
     looks = {name: config["loss"].get(name) for name in ("label", "colour", "marker")}
     looks["data"] = config["dataset"].get("label") or columns["dataset"]
-    return columns | looks | {"key": key, "condition": json.dumps(shared, sort_keys=True)}
+    setup = {k: v for k, v in shared.items() if k.partition(".")[0] not in ("noise", "sigma")}
+    groups = {"condition": shared, "setup": setup}
+    return columns | looks | {"key": key} | {k: _text(v) for k, v in groups.items()}
+
+
+def _text(settings: dict[str, Any]) -> str:
+    return json.dumps(settings, sort_keys=True)
 
 
 def _flat(node: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -142,7 +150,15 @@ def _outcome(record: Record, metric: str | None) -> dict[str, Any]:
         "folder": record["folder"],
         "device": f"cpu: {record['cpu']}" if device == "cpu" and record.get("cpu") else device,
         "ended": record["ended"],
+        "parameters": record.get("parameters"),
     }
+
+
+def scored_by(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """The same runs, with another of their test errors as the ``error``."""
+    error, trivial = (column(runs, f"metrics.{p}{metric}").astype(float) for p in ("", "baseline_"))
+    error = error.mask(runs.status == "diverged", math.inf)
+    return runs.assign(error=error, trivial=trivial, metric=metric)
 
 
 def pick(runs: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
@@ -163,7 +179,7 @@ def column(runs: pd.DataFrame, name: str) -> pd.Series:
 
 
 def setting_names(runs: pd.DataFrame) -> list[str]:
-    others = {*OUTCOMES, *IDENTITY, *LOOKS}
+    others = {*OUTCOMES, *IDENTITY, *LOOKS, *CLEAN}
     return [name for name in runs.columns if name not in others and not name.startswith("metrics.")]
 
 

@@ -9,15 +9,15 @@ import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 
-from wbm.analysis import conditions, learning, plots
-from wbm.analysis.captions import labelled, measure, series, situation, small_print
+from wbm.analysis import conditions, fields, learning, levels, plots
+from wbm.analysis.captions import caption, labelled, measure, series, situation, small_print
 from wbm.analysis.filters import filtered
 from wbm.analysis.findings import compare, name_missing
 from wbm.analysis.page import Block, write_page
 from wbm.analysis.pictures import Picture, panels
 from wbm.analysis.runs import load_runs, pick, spell, varying
 from wbm.analysis.style import RC
-from wbm.analysis.tables import ABSENT, Bold, Table, interval, markdown, number, typical
+from wbm.analysis.tables import ABSENT, Table, interval, markdown, number
 from wbm.errors import require
 from wbm.storage import replacing
 
@@ -50,11 +50,14 @@ def report_sweep(
     for dataset, own in runs[runs.error.notna()].groupby("dataset"):
         own = labelled(runs[runs.condition.isin(own.condition)])  # with the failures beside them
         name = re.sub(r"[^\w-]", "_", dataset)
-        page += [f"## {markdown(own.data.iloc[-1])}", *by_level(name, own)]
+        page.append(f"## {markdown(own.data.iloc[-1])}")
+        if x := conditions.axis(own):
+            page.append(levels.by_level(name, own, x))
         page += [details(name, own, reference), *versions(name, own)]
-        page += [*figures(name, own), *learning_curves(name, own)]
+        flows = fields.predicted(f"{name}_fields", own, conditions.each(own))
+        page += [*filter(None, [flows]), *figures(name, own), *learning_curves(name, own)]
     with replacing(out / "runs.csv") as partial:
-        runs.drop(columns=["key", "condition"]).to_csv(partial, index=False)
+        runs.drop(columns=["key", "condition", "setup"]).to_csv(partial, index=False)
     write_page(out, [*page, *map(markdown, notes)], titles)
     printed = [f"{block.text()}\n" for block in page if isinstance(block, Table)] + notes
     printed += [f"Picture: {out / 'figures' / b.name}.png" for b in page if isinstance(b, Picture)]
@@ -70,49 +73,13 @@ def _check_choices(runs: pd.DataFrame, metric: str | None, reference: str | None
         require(chosen in (None, *present), f"{option} {chosen}: choose from {', '.join(present)}")
 
 
-def _caption(runs: pd.DataFrame, words: str) -> str:
-    return f"{situation(runs)}. {words}\n{small_print(runs)}"
-
-
-def by_level(name: str, runs: pd.DataFrame) -> Iterator[Table]:
-    """A row for each loss, and a column for each noise level or other number that varies."""
-    x = conditions.axis(runs)
-    if x is None:
-        return
-    groups, rows = conditions.along(runs, x), []
-    symbol = "σ" if x == "sigma" else x
-    headings = runs[x].map(
-        lambda level: f"No {symbol}" if pd.isna(level) else f"{symbol} = {level:g}"
-    )
-    blank = dict.fromkeys(headings[runs[x].sort_values().index], ABSENT)
-    for group, own in groups.items():
-        start = {"Condition": group} if len(groups) > 1 else {}
-        cells = {look.title: dict(blank) for look, _ in series(own)}
-        cells["Trivial predictor"] = dict(blank)
-        for heading, level in own.groupby(headings):
-            for label, text in _scores(level).items():
-                cells[label][heading] = text
-        rows += [start | {"Loss": label} | row for label, row in cells.items()]
-    caption = _caption(runs, f"{measure(runs)}, with the lowest median of each condition in bold.")
-    yield Table(f"{name}_levels", caption, rows)
-
-
-def _scores(runs: pd.DataFrame) -> dict[str, str]:
-    """Each method's error in one condition, with the best in bold, and the trivial predictor's."""
-    errors = {look.title: ones.error for look, ones in series(runs)}
-    medians = pd.Series({label: values.median(skipna=False) for label, values in errors.items()})
-    best = medians.eq(medians.min()) & medians.lt(float("inf"))
-    texts = {label: (Bold if best[label] else str)(typical(e)) for label, e in errors.items()}
-    return texts | {"Trivial predictor": number(runs.trivial.median())}
-
-
 def details(name: str, runs: pd.DataFrame, reference: str | None) -> Table:
     """Each method in each condition, with its paired ratio to the reference or the first method."""
     groups, rows = conditions.each(runs), []
     for group, own in groups.items():
         start = {"Condition": group} if len(groups) > 1 else {}
         base = next(series(pick(own, method=reference) if reference else own), None)
-        scores = _scores(own)
+        scores = levels.scores(own)
         for look, ones in series(own):
             ratio = ABSENT
             if base and base[0] != look and (effect := compare(ones, base[1]).effect):
@@ -125,7 +92,7 @@ def details(name: str, runs: pd.DataFrame, reference: str | None) -> Table:
         rows.append(
             start | {"Loss": "Trivial predictor", measure(runs): scores["Trivial predictor"]}
         )
-    return Table(name, _caption(runs, "Lower is better."), rows)
+    return Table(name, caption(runs, "Lower is better."), rows)
 
 
 def versions(name: str, runs: pd.DataFrame) -> Iterator[Table]:

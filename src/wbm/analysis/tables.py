@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -39,6 +40,8 @@ class Table:
     name: str  # of its files
     caption: str
     rows: list[dict[str, str]]  # each from a column's heading to its text
+    numbers: list[dict[str, Any]] = field(default_factory=list)  # the rows of its CSV file
+    detail: bool = False  # whether it belongs in an appendix
 
     def text(self) -> str:
         return f"{self.caption}\n\n{self._formatted('simple', str, '%s')}"
@@ -58,6 +61,9 @@ class Table:
     def save(self, folder: Path) -> None:
         write_text(folder / f"{self.name}.md", self.markdown() + "\n")
         write_text(folder / f"{self.name}.tex", self.latex())
+        if self.numbers:
+            csv = pd.DataFrame(self.numbers).to_csv(index=False, float_format="%.6g")
+            write_text(folder / f"{self.name}.csv", csv)
 
     def _formatted(self, form: str, escape: Callable[[str], str], bold: str) -> str:
         def cell(text: str) -> str:

@@ -4,14 +4,12 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-import pandas as pd
-
 from wbm.analysis.statistics import Estimate
 
-FEWEST_SEEDS = 3
+FEWEST_SEEDS = 5
 SMALLEST_GAIN = 0.01  # a smaller difference is not "better"
 TOLERANCE = 0.10  # a smaller difference is "the same"
-TRIVIAL_MARGIN = 0.15  # by how much some method must beat the trivial predictor
+TRIVIAL_MARGIN = 0.15  # by how much the clean MSE run must beat the trivial predictor
 
 
 class Verdict(StrEnum):
@@ -19,6 +17,10 @@ class Verdict(StrEnum):
     NOT_REPRODUCED = "not_reproduced"
     INCONCLUSIVE = "inconclusive"
     NOT_RUN = "not_run"
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,6 @@ def judge(effect: Estimate, claimed: Region) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def informative(runs: pd.DataFrame) -> set[str]:
-    """The conditions in which some method, with all of its seeds, beats the trivial predictor."""
-    methods = ["condition", "method", *(name for name in runs if name.startswith("loss."))]
-    shares = (runs.error / runs.trivial).groupby([runs[name] for name in methods], dropna=False)
-    good = (shares.median() <= 1 - TRIVIAL_MARGIN) & (shares.count() == shares.size())
-    return set(good.index[good].get_level_values("condition"))
+def learns(clean_share: float) -> bool:
+    """Whether a set-up can learn, from its clean MSE run's error over the trivial predictor's."""
+    return clean_share <= 1 - TRIVIAL_MARGIN

@@ -48,21 +48,29 @@ def numbered(records: Sequence[Record]) -> list[dict[str, str]]:
 
 
 def latest(records: Sequence[Record]) -> tuple[list[Record], list[str]]:
-    """The records made of the last ingredients to be used on their data set, and what is left out.
+    """The records of the last ingredients used with their data set and network, and the rest.
 
     An older result never fills a gap in the newer ones, so a rerun that is half done has gaps.
+    No comparison spans two networks, so results with one do not outdate those with another.
     """
-    made_of = [list(ingredients(record)) for record in records]
-    last = {used.owner: used.digest for all_used in made_of for used in all_used}
+    made_of = [(_network(record), list(ingredients(record))) for record in records]
+    last = {
+        (network, used.owner): used.digest for network, all_used in made_of for used in all_used
+    }
     kept, left_out = [], Counter[str]()
-    for record, all_used in zip(records, made_of, strict=True):
-        if other := [used.words for used in all_used if used.digest != last[used.owner]]:
+    for record, (network, all_used) in zip(records, made_of, strict=True):
+        if other := [used.words for used in all_used if used.digest != last[network, used.owner]]:
             left_out[
                 f"on {record['config']['dataset']['name']} with other {' and '.join(other)}"
             ] += 1
         else:
             kept.append(record)
     return kept, [f"{count} {words}" for words, count in left_out.items()]
+
+
+def _network(record: Record) -> str:
+    options = identity.arguments("model", record["config"]["model"])
+    return json.dumps(identity.canonical(options), sort_keys=True)
 
 
 def check_unrecorded(records: Sequence[Record]) -> None:

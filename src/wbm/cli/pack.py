@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from wbm.errors import require
-from wbm.runs import packs, records
+from wbm.runs import fields, packs, records
 
 
 def main() -> None:
@@ -18,9 +18,17 @@ def main() -> None:
     parser.add_argument(
         "--every", type=int, default=1, metavar="N", help="copy one epoch in N of each history"
     )
+    parser.add_argument(
+        "--fields",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help=f"copy the predicted field of the runs named like '*-seed0-*' into {fields.PACK}",
+    )
     options = parser.parse_args()
     runs_dir = options.runs_dir
     require(options.every >= 1, f"--every must be 1 or more, got {options.every}")
     require(runs_dir.is_dir(), f"There is no folder {runs_dir}")
     added = records.pack(runs_dir, options.every)
+    fields.pack(runs_dir, options.fields)
     print(f"{len(packs.records(runs_dir))} runs in {runs_dir / packs.RECORDS}, {added} of them new")

@@ -11,7 +11,7 @@ from wbm.runs.locate import Locator
 def set_aside(configs: Sequence[Config]) -> None:
     """Let these runs start anew. One that is at work in another process is left to it."""
     locator, moment = Locator(), records.now().replace(":", "")
-    everything = ["*.json", "*.pt", records.PICTURE, records.CONFIG, "wandb*"]
+    everything = ["*.json", "*.pt", "*.npz", records.PICTURE, records.CONFIG, "wandb*"]
     for folder in {folder for config in configs for folder in locator.folders(config)}:
         _move(folder, everything, moment, forced=True)
     locator = Locator()

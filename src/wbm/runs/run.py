@@ -9,7 +9,7 @@ from torch import Tensor
 
 from wbm.data.base import Dataset
 from wbm.errors import InputError, require
-from wbm.runs import build, records
+from wbm.runs import build, fields, records
 from wbm.runs.config import Config
 from wbm.runs.corruption import Corruption
 from wbm.runs.detection import detection_scores
@@ -113,6 +113,8 @@ def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, flo
     prediction = predict(model, noisy.test.inputs)
     if not math.isfinite(prediction.abs().max()):
         raise Diverged("the test predictions are not finite")
+    if clean.kind == "field":
+        fields.write(folder, clean.test.targets[0, 0], prediction[0, 0])
     if config.picture:
         from wbm.runs.picture import draw_prediction  # matplotlib is slow to import
 

@@ -14,6 +14,8 @@ LABELS = {
     "test_mse": "Test MSE",
     "test_relative_l1": "Test relative L1 (%)",
 }
+STURDY = ("robust_wbm", "l1")  # losses that stand bad targets
+HARDLY = 0.95  # of the trivial predictor's error
 
 
 def summarize(record: Record, folder: Path) -> str:
@@ -26,6 +28,7 @@ def summarize(record: Record, folder: Path) -> str:
             if metrics.get(name) is not None
         ]
         lines.append(indent(tabulate(rows, ["", "model", "trivial"], "plain", ".4g"), "  "))
+        lines += [f"  {text}" for text in _against_trivial(record)]
     else:
         lines.append(f"  {record['reason']}")
     file = folder / RESULT if (folder / RESULT).exists() else folder.with_name(RECORDS)
@@ -33,3 +36,28 @@ def summarize(record: Record, folder: Path) -> str:
     if (folder / PICTURE).exists():
         lines.append(f"  Picture: {folder / PICTURE}")
     return "\n".join(lines)
+
+
+def _against_trivial(record: Record) -> list[str]:
+    """If the model hardly beats the trivial predictor or loses to it, that, and what to try."""
+    metrics, config = record["metrics"], record["config"]
+    classifies = "test_accuracy" in metrics
+    name = "test_accuracy" if classifies else "test_mae"
+    scores = metrics.get(name), metrics.get(f"baseline_{name}")
+    if None in scores:
+        return []
+    error, trivial = (100 - score if classifies else score for score in scores)
+    if error <= HARDLY * trivial:
+        return []
+    noise = config["noise"]
+    if not noise["kinds"]:
+        advice = "Try more epochs, or another learning_rate."
+    elif noise["where"] == "test":
+        advice = "The noise is on the test inputs. Try a smaller sigma, or compare with noise=none."
+    else:
+        losses = [f"loss={loss}, " for loss in STURDY if loss != config["loss"]["name"]]
+        advice = f"Try {'' if classifies else ''.join(losses) + 'or '}less noise."
+        advice += " noise=none shows whether the model can learn."
+    how = "worse than" if error > trivial else "hardly better than"
+    rule = "the commonest class" if classifies else "the mean training target"
+    return [f"This is {how} the trivial predictor, which always gives {rule}.", advice]

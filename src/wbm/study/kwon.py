@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from wbm.analysis.captions import labelled, series
+from wbm.analysis.captions import labelled, series, setup
 from wbm.analysis.findings import Claim
 from wbm.analysis.learning import by_epoch
+from wbm.analysis.levels import by_level
 from wbm.analysis.pictures import Picture, panels
 from wbm.analysis.runs import omit, pick
 from wbm.analysis.style import Look, look
@@ -52,13 +53,16 @@ def accuracy(study: Study) -> Part:
             yield Claim(key, "Kwon, slides 14, 15", claim, ratio, LOWER, finding)
         rows += [
             {"Data": name, "Training images": f"{size:g}", "Salt and pepper": f"{sigma:.0%}"}
+            | {"Set-up": setup(level)}
             | {shown.title: typical(ones.accuracy) for shown, ones in series(level)}
             for (name, size, sigma), level in runs.groupby(["data", "dataset.train", "sigma"])
             if level.error.notna().any()
         ]
     caption = "Kwon et al.: test accuracy (%), as the median over seeds with its interval."
     yield Table("kwon_accuracy", caption, rows)
-    yield plot("kwon_accuracy", _runs(study, "cifar10"), label="Probability of salt and pepper")
+    runs = _runs(study, "cifar10")
+    if picture := plot("kwon_accuracy", runs, label="Probability of salt and pepper"):
+        yield from (picture, by_level("kwon", runs, "sigma"))
 
 
 def gradients(study: Study) -> Part:
@@ -83,8 +87,8 @@ def gradients(study: Study) -> Part:
     axes.set(xlabel="Epoch", ylabel="Largest entry of the input gradient")
     axes.grid(axis="y")
     small_print = (
-        f"Profile {study.profile}, {runs.seed.nunique()} seeds. Median and quartiles over clean "
-        "test images; of each, the median over seeds."
+        f"Profile {study.profile}, {setup(runs)}, {runs.seed.nunique()} seeds. "
+        "Median and quartiles over clean test images; of each, the median over seeds."
     )
     heading = "CIFAR-10: the sensitivity of the loss to the image"
     yield Picture("kwon_gradients", figure, heading, small_print)
@@ -115,4 +119,5 @@ SECTION = Section(
     "Kwon et al.",
     "The gradient penalty, which they call WDRO.",
     [accuracy, gradients, theorems],
+    "Kwon et al.",
 )

@@ -67,4 +67,4 @@ def checked(
         return Finding(Verdict.NOT_RUN, missing=["wbm propositions"])
 
     others = {name: find(other) for name, other in (variants or {}).items()}
-    return Claim(key, source, claim, ratio, region, find(values), others)
+    return Claim(key, source, claim, ratio, region, find(values), others, "theory")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,26 +14,22 @@ from wbm.analysis.page import Block, write_page
 from wbm.analysis.pictures import Picture
 from wbm.analysis.style import RC
 from wbm.analysis.tables import ABSENT, Table, interval, markdown
-from wbm.analysis.verdict import Verdict
 from wbm.storage import write_text
-from wbm.study import kwon, robust_wbm
+from wbm.study import kwon, overview, robust_wbm
 from wbm.study.study import Study
 from wbm.study.wbm_paper import accuracy, cost, theory
 
 SECTIONS = (accuracy.SECTION, cost.SECTION, theory.SECTION, kwon.SECTION, robust_wbm.SECTION)
 STATES = ("done", "diverged", "failed", "missing")
-SCALE = (
-    "**This is not the papers' scale.** The `{profile}` profile trains smaller models, for less "
-    "time, on coarser or fewer samples. A verdict says what happens here: it neither confirms nor "
-    "refutes what happens at full size. The settings are those stored with the records, in "
-    "`runs/plans.jsonl`, whatever the profile's file says now."
-)
+LONGEST_TABLE = 20  # rows; a longer one goes to the appendix
 METHOD = (
-    "The PDE data is regenerated from its equations, except in claims that name a published file. "
-    "The papers' plots were not available, so the claims are the orderings that their text states, "
-    "and the noise levels are ours. Each verdict is computed from paired seeds, by the rule in "
-    "`docs/reproduction.md`. One from 3 seeds says only that all three agree. WDRL builds on L1, "
-    "as in the paper, so compare it with L1 to see what its adversary adds."
+    "A claim is a range for the ratio of two scores at the same seed. It is reproduced if the "
+    "whole interval of the median ratio lies in that range, and not reproduced if none of it does; "
+    "`docs/reproduction.md` has the rule, which was revised after a first study. The papers' plots "
+    "were not available, so the claims are the orderings that their text states, and the noise "
+    "levels are ours. The PDE data is regenerated from its equations, except in claims that name a "
+    "published file. WDRL builds on L1, as in the paper, so compare it with L1 to see what its "
+    "adversary adds. Each figure and verdict names its set-up, and none pools two."
 )
 
 
@@ -41,64 +37,83 @@ METHOD = (
 def report_papers(folder: Path, out: Path, profile: str | None = None, titles: bool = True) -> str:
     """Write the report, and return what to print."""
     study = Study(folder, profile)
-    claims: list[Claim] = []
+    by_paper: dict[str, list[Claim]] = defaultdict(list)
     body: list[Block] = []
+    appendix: list[Block] = []
     for section in SECTIONS:
         items = [item for part in section.parts for item in part(study) if item]
         own = [item for item in items if isinstance(item, Claim)]
-        claims += own
-        body += [f"## {section.heading}", section.about, *_verdicts(section.name, own)]
+        by_paper[section.paper] += own
+        verdicts, *details = _verdicts(section.name, own)
+        body += [f"## {section.heading}", section.about, verdicts]
         for item in items:
-            if isinstance(item, Picture) and item.name.startswith("fig"):
-                body.append(f"**Figure {item.name[3:].lstrip('0').replace('_', ' ')}**")
-            if not isinstance(item, Claim):
+            if isinstance(item, Picture) and (source := _source(item)):
+                body.append(f"**{source}**")
+            if isinstance(item, Table) and (item.detail or len(item.rows) > LONGEST_TABLE):
+                details.append(item)
+            elif not isinstance(item, Claim):
                 body.append(item)
-    counts = Counter(claim.finding.verdict for claim in claims)
-    tally = f"{len(claims)} claims: " + ", ".join(f"{counts[v]} {_words(v)}" for v in Verdict)
-    head = ["# Results", "`make figures` writes this file from the run records. Do not edit it."]
-    head += [f"**{tally}.**", *(f"**Warning.** {markdown(line)}" for line in study.warnings)]
-    head += [SCALE.format(profile=study.profile)] * (study.profile != "paper") + [METHOD]
+        if any(table.rows for table in details):
+            appendix += [f"### {section.heading}", *details]
+    head = ["# Results", *overview.findings(study, by_paper), "## Method", METHOD]
+    head += [*overview.setups(study), *(f"**Warning.** {markdown(w)}" for w in study.warnings)]
     account = _account(study)
-    _remove_figures(out)
-    write_page(out, [*head, *body, "## The runs", markdown(account), *_experiments(study)], titles)
-    entries = [claim.as_json() | {"profile": study.profile} for claim in claims]
+    appendix += ["### The runs", markdown(account), *_experiments(study)]
+    appendix.append("`make figures` writes this file from the run records. Do not edit it.")
+    _remove_last(out)
+    write_page(out, [*head, *body, "## Appendix", *appendix], titles)
+    entries = [
+        claim.as_json() | {"paper": paper, "profile": study.profile}
+        for paper, claims in by_paper.items()
+        for claim in claims
+    ]
     text = json.dumps(entries, indent=1, ensure_ascii=False, allow_nan=False)
     write_text(out / "claims.json", text + "\n")
-    lines = [*(f"warning: {line}" for line in study.warnings), tally, account]
-    return "\n".join([*lines, f"Report: {out / 'REPORT.md'}"])
+    lines = [*(f"warning: {line}" for line in study.warnings), overview.counts(by_paper).text()]
+    return "\n".join([*lines, "", account, f"Report: {out / 'REPORT.md'}"])
 
 
-def _words(verdict: Verdict) -> str:
-    return verdict.replace("_", " ")
+def _source(picture: Picture) -> str:
+    numbered = re.fullmatch(r"fig0?(\d+)", picture.name)
+    return picture.source or (f"Figure {numbered[1]}" if numbered else "")
 
 
 def _verdicts(name: str, claims: list[Claim]) -> Iterator[Table]:
+    """The verdicts, and then the tables for the appendix."""
+
     def result(finding: Finding) -> dict[str, str]:
         effect = finding.effect
         seeds = f"{effect.count} ({effect.confidence:.0%})" if effect else ABSENT
-        row = {"Median [interval]": interval(effect), "Seeds (confidence)": seeds}
-        row["Verdict"] = _words(finding.verdict)
-        return row | ({"Notes": " ".join(finding.notes)} if finding.notes else {})
+        row = {"Verdict": finding.verdict.words, "Ratio": interval(effect), "Seeds": seeds}
+        more = {"Set-up": finding.setup, "Notes": " ".join(finding.notes)}
+        return row | {heading: text for heading, text in more.items() if text}
 
-    rows, variants = [], []
+    rows, tests, variants = [], [], []
     for claim in claims:
         start = {"Source": claim.source, "Claim": claim.claim}
-        tested = {"Ratio": claim.ratio, "Claimed": str(claim.region)}
-        rows.append(start | tested | result(claim.finding))
+        rows.append(start | {"Claimed": str(claim.region)} | result(claim.finding))
+        tests.append(start | {"The ratio is": claim.ratio})
         variants += [
             start | {"Variant": v} | result(f) for v, f in claim.variants.items() if f.effect
         ]
-    yield Table(name, "The claims and their verdicts.", rows)
+    caption = (
+        "The claims and their verdicts: the median ratio with its interval, and the seeds with "
+        "that interval's confidence. The appendix defines each ratio."
+    )
+    yield Table(name, caption, rows)
+    yield Table(f"{name}_ratios", "What each claim is judged by.", tests)
     caption = "The same tests in other set-ups that the text allows. These are not in the count."
     yield Table(f"{name}_variants", caption, variants)
 
 
-def _remove_figures(out: Path) -> None:
-    """Those of the last report, which must not pass for results of these records."""
+def _remove_last(out: Path) -> None:
+    """The figures of the last report, which must not pass for results of these records."""
     last = (out / "REPORT.md").read_text() if (out / "REPORT.md").exists() else ""
     for name in re.findall(r'src="figures/(\w+)\.png"', last):
         for suffix in ("png", "pdf"):
             (out / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
+        for table in (out / "tables").glob(f"{name}*_levels.*"):  # the numbers behind the figure
+            table.unlink()
 
 
 def _account(study: Study) -> str:

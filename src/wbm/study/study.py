@@ -1,12 +1,15 @@
 """The planned runs of the experiments, each beside its record if it has one."""
 
+import math
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from wbm.analysis import versions
-from wbm.analysis.runs import OUTCOMES, as_frame, as_runs, read_profile, row
-from wbm.runs import plans, records, returns
+from wbm.analysis.runs import CLEAN, OUTCOMES, as_frame, as_runs, read_profile, row
+from wbm.runs import identity, plans, records, returns
 from wbm.study.measured import Measured
 
 
@@ -28,6 +31,7 @@ class Study:
         )
         kept, left_out = versions.latest(found)
         self.found = as_runs(kept)
+        self.records = kept
         self.warnings = [  # for the top of the report
             f"Only the newest code and data count. Records left out: {words}." for words in left_out
         ]
@@ -38,9 +42,36 @@ class Study:
         ``added`` marks the runs of ``add_loss=``, which are shown and never judged.
         """
         for name in set(experiments) - set(self.experiments):
-            self.experiments[name] = self._matched(self.plans.get(name) or self._plan(name))
+            plan = self.plans.get(name) or self._plan(name)
+            self.experiments[name] = self._with_clean(self._matched(plan), plan)
         runs = pd.concat([self.experiments[name] for name in experiments], ignore_index=True)
         return runs.sort_values("added", kind="stable").drop_duplicates("key")
+
+    @cached_property
+    def paper_size(self) -> "Study | None":
+        """The study at the papers' size, which lies beside a smaller one as ``FOLDER-paper``."""
+        folder = Path(f"{self.folder.resolve()}-paper")
+        return Study(folder, "paper") if self.profile != "paper" and folder.is_dir() else None
+
+    def beside(self, experiment: str, *others: str) -> pd.DataFrame:
+        """An experiment's runs, and those of the others that have its set-up."""
+        runs = self.runs(experiment, *others)
+        return runs[runs.setup.isin(self.experiments[experiment].setup)]
+
+    def _with_clean(self, runs: pd.DataFrame, plan: list[plans.Planned]) -> pd.DataFrame:
+        """Beside each run, how the clean MSE run of its set-up and seed did, in any experiment."""
+        clean = (self._stored_clean | self._clean(plan)).get
+        found = [clean(pair, (None, math.nan)) for pair in zip(runs.setup, runs.seed, strict=True)]
+        return runs.join(pd.DataFrame(found, runs.index, CLEAN))
+
+    @cached_property
+    def _stored_clean(self) -> dict[tuple[str, int], tuple[str, float]]:
+        return self._clean([run for plan in self.plans.values() for run in plan])
+
+    def _clean(self, plan: list[plans.Planned]) -> dict[tuple[str, int], tuple[str, float]]:
+        plain = [run for run in plan if _is_clean_mse(run["config"]) and not run["added"]]
+        runs = self._matched(plain).to_dict("records") if plain else []
+        return {(r["setup"], r["seed"]): (r["status"], r["error"] / r["trivial"]) for r in runs}
 
     def _plan(self, experiment: str) -> list[plans.Planned]:
         """Today's plan, for an experiment that no sweep has started in this folder."""
@@ -55,3 +86,9 @@ class Study:
         outcomes = [c for c in self.found if c in OUTCOMES or c.startswith("metrics.")]
         runs = planned.drop(columns=OUTCOMES).join(self.found.set_index("key")[outcomes], "key")
         return runs.assign(status=runs.status.astype(object).fillna("missing"))
+
+
+def _is_clean_mse(config: dict[str, Any]) -> bool:
+    """Cross-entropy stands for MSE on classes, and L1 on hard targets, where no MSE is trained."""
+    plain = ["l1"] if config.get("hard") else ["mse", "cross_entropy"]
+    return not config["noise"]["kinds"] and identity.method(config) in plain

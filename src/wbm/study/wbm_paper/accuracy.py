@@ -1,108 +1,131 @@
 """The paper's figures and claims on test errors.
 
 Figures 11 to 17 of the paper repeat earlier ones with error bars. All of ours have intervals, so
-under those numbers stand the paired ratios, and for Figure 13 every seed.
+one figure stands for both.
 """
 
-from functools import partial
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from wbm.analysis.captions import measure, series, situation, small_print
+from wbm.analysis.captions import BATCHES, measure, setup, situation, small_print
+from wbm.analysis.conditions import scaled, usual_scaling
 from wbm.analysis.findings import Claim, Finding, compare
-from wbm.analysis.pictures import Picture, panels
-from wbm.analysis.plots import bars, curves, ratios
-from wbm.analysis.runs import omit, pick
+from wbm.analysis.runs import column, omit, pick, scored_by
 from wbm.analysis.style import title
 from wbm.analysis.tables import Table, interval, number, typical
-from wbm.analysis.verdict import HIGHER, LOWER, SAME, Region
-from wbm.study.parts import Part, Section, judged, ordering, plot, versus
+from wbm.analysis.verdict import HIGHER, SAME, Region
+from wbm.study.parts import MEDIAN, Part, Section, cases, errors, judged, ordering, versus
 from wbm.study.study import Study
+from wbm.study.wbm_paper import headline
 
 
-def figures_6_and_1(study: Study) -> Part:
-    runs = study.runs("ns_cauchy", "wdrl_cauchy")
-    noisy = pick(runs, noise="cauchy")
-    yield plot("fig06", runs)
-    yield plot("fig13", runs, partial(curves, every_seed=True))
-    yield plot("fig17", runs, ratios)
+def figure_6(study: Study) -> Part:
+    shown = usual_scaling(study.beside("ns_cauchy", "wdrl_cauchy"))
+    yield from errors("fig06", "Figures 6, 13 and 17", shown)
+    noisy = pick(study.runs("ns_cauchy"), noise="cauchy")
     yield ordering("fig6-mse", "Fig. 6, 13, 17", noisy, variants=_variants(study, noisy))
+    noisy = pick(study.runs("ns_cauchy", "wdrl_cauchy"), noise="cauchy")
     yield ordering("fig6-wdrl", "Fig. 6, 13, 17", noisy, other="wdrl")
-    yield plot("fig01", omit(runs, method="wbm"))
-    yield ordering("fig1", "Fig. 1", noisy, "wdrl", HIGHER)
 
 
-def figures_7_and_2(study: Study) -> Part:
-    noisy = pick(study.runs("ns_gaussian", "wdrl_gaussian", "dro"), noise="gaussian")
-    shown = omit(study.runs("ns_gaussian", "dro"), method="chi_square_doro")
-    yield plot("fig07", shown)
-    yield plot("fig14", shown, ratios)
+def figures_1_and_2(study: Study) -> Part:
+    """WDRL has no relative scaling, so the others go without it here."""
+    for figure, noise, region in ((1, "cauchy", HIGHER), (2, "gaussian", SAME)):
+        experiments = f"wdrl_{noise}", f"ns_{noise}"
+        shown = omit(pick(study.beside(*experiments), noise=noise), method="robust_wbm")
+        yield from errors(f"fig0{figure}", f"Figure {figure}", shown[~scaled(shown)], ["wdrl"])
+        noisy = pick(study.runs(*experiments), noise=noise)
+        yield ordering(f"fig{figure}", f"Fig. {figure}", noisy, "wdrl", region)
+
+
+def figure_7(study: Study) -> Part:
+    shown = omit(study.beside("ns_gaussian", "dro"), method="chi_square_doro")
+    yield from errors("fig07", "Figures 7 and 14", shown, ["wbm", "cvar", "chi_square"])
+    noisy = pick(study.runs("ns_gaussian"), noise="gaussian")
     yield ordering("fig7-mse", "Fig. 7, 14", noisy, variants=_variants(study, noisy))
-    yield ordering("fig7-cvar", "Fig. 7, 14", noisy, other="cvar")
-    yield ordering("fig7-chi_square", "Fig. 7, 14", noisy, other="chi_square")
-    yield plot("fig02", omit(study.runs("ns_gaussian", "wdrl_gaussian"), method="wbm"))
-    yield ordering("fig2", "Fig. 2", noisy, "wdrl", SAME)
+    noisy = pick(study.runs("ns_gaussian", "dro"), noise="gaussian")
+    for other in ("cvar", "chi_square"):
+        yield ordering(f"fig7-{other}", "Fig. 7, 14", noisy, other=other)
 
 
 def figures_5_and_19(study: Study) -> Part:
     runs = study.runs("wave_noise")
     gaussian, cauchy = pick(runs, noise="gaussian"), pick(runs, noise="cauchy")
-    yield plot("fig05", omit(runs, noise="cauchy"))
-    yield plot("fig12", omit(runs, noise="cauchy"), ratios)
+    yield from errors("fig05", "Figures 5 and 12", omit(runs, noise="cauchy"))
     yield ordering("fig5", "Fig. 5, 12", gaussian, variants=_variants(study, gaussian))
-    yield plot("fig19", omit(runs, noise="gaussian"))
+    yield from errors("fig19", "Figure 19", omit(runs, noise="gaussian"))
     yield ordering("fig19", "Fig. 19", cauchy, variants=_variants(study, cauchy))
 
 
 def published_files(study: Study) -> Part:
     for figure, dataset in ((5, "wave"), (6, "navier_stokes")):
         runs = pick(study.runs("published"), dataset=dataset)
-        yield plot(f"fig0{figure}_published", runs)
+        yield from errors(
+            f"fig0{figure}_published", f"Figure {figure}, on the published file", runs
+        )
         yield ordering(f"fig{figure}-published", f"Fig. {figure}", omit(runs, noise="none"))
 
 
 def noise_at_test(study: Study) -> Part:
-    for key, source, experiment, noise, errors, *twins in (
-        ("fig4", "Fig. 4, 11", "ns_test_noise", "cauchy", "fig04", "fig11"),
-        ("fig18", "Fig. 18", "ns_test_noise", "gaussian", "fig18"),
-        ("fig8-etth1", "Fig. 8, 15", "etth1_test_noise", "cauchy", "fig08", "fig15"),
-        ("fig9-etth1", "Fig. 9, 16", "etth1_test_noise", "gaussian", "fig09", "fig16"),
-        ("fig8-etth2", "Fig. 8, 15", "etth2_test_noise", "cauchy", "fig08_etth2", "fig15_etth2"),
-        ("fig9-etth2", "Fig. 9, 16", "etth2_test_noise", "gaussian", "fig09_etth2", "fig16_etth2"),
+    for key, numbers, experiment, noise, name in (
+        ("fig4", (4, 11), "ns_test_noise", "cauchy", "fig04"),
+        ("fig18", (18,), "ns_test_noise", "gaussian", "fig18"),
+        ("fig8-etth1", (8, 15), "etth1_test_noise", "cauchy", "fig08"),
+        ("fig9-etth1", (9, 16), "etth1_test_noise", "gaussian", "fig09"),
+        ("fig8-etth2", (8, 15), "etth2_test_noise", "cauchy", "fig08_etth2"),
+        ("fig9-etth2", (9, 16), "etth2_test_noise", "gaussian", "fig09_etth2"),
     ):
         runs = pick(study.runs(experiment), noise=["none", noise])
+        runs = scored_by(runs, MEDIAN) if noise == "cauchy" else runs
         runs, entries = omit(runs, noise__unit="entry"), pick(runs, noise__unit="entry")
-        yield plot(errors, runs)
-        yield from (plot(name, runs, ratios) for name in twins)
-        variant = f"noise on single entries, σ = {entries.sigma.iloc[0]:g}"
-        variants = {variant: versus(entries, "wbm", "mse")}
-        yield ordering(key, source, pick(runs, noise=noise), variants=variants)
+        variants = {f"noise on single entries, σ = {entries.sigma.iloc[0]:g}": entries}
+        noisy = pick(runs, noise=noise)
+        # With 30% of the inputs hit, the median sample is a clean one, however large the noise.
+        blind = noisy[(noisy["noise.fraction"] < 1) & (noise == "cauchy")]
+        if len(blind):
+            variants["30% of the inputs hit, so the median sample is clean"] = blind
+        figures = f"Figure{'s' * (len(numbers) > 1)} {' and '.join(map(str, numbers))}"
+        yield from errors(name, figures, runs.drop(blind.index))
+        found = {words: versus(ones, "wbm", "mse") for words, ones in variants.items()}
+        claim = ordering(key, f"Fig. {', '.join(map(str, numbers))}", noisy, variants=found)
+        yield replace(claim, finding=versus(noisy.drop(blind.index), "wbm", "mse"))
 
 
 def figure_20(study: Study) -> Part:
-    runs = study.runs("batch_size")
-    yield plot("fig20", runs, x="batch_size")
-    claim = "WBM's error is flat in the batch size, up to 80"
-    yield _trend("fig20", "Fig. 20", claim, runs[runs.batch_size <= 80], "batch_size", SAME)
+    """A larger batch takes fewer steps in an epoch, so either the epochs or the steps can agree."""
+    runs = pick(study.runs("batch_size"), noise="gaussian")
+    steps = runs.epochs * np.ceil(runs["dataset.train"] / runs.batch_size)
+    smallest = runs.batch_size.idxmin()
+    terms = {
+        "epochs": runs[runs.epochs == runs.epochs[smallest]],
+        "steps": runs[np.isclose(steps, steps[smallest], rtol=0.01)],
+    }
+    shown = {f"Equal {what}": own for what, own in terms.items() if own.batch_size.nunique() > 1}
+    yield from cases("fig20", "Figure 20", situation(runs), shown, "batch_size")
+    for key, (what, own) in zip(("fig20", "fig20-steps"), terms.items(), strict=True):
+        claim = f"WBM's error is flat in the batch size up to 80, at equal {what}"
+        yield _trend(key, "Fig. 20", claim, own[own.batch_size <= 80], "batch_size", SAME)
 
 
 def figure_23(study: Study) -> Part:
     runs = study.runs("multiplicative")
-    yield plot("fig23", runs)
-    claim = "WBM's error is stable across levels of multiplicative noise"
-    yield _trend("fig23", "Fig. 23", claim, omit(runs, noise="none"), "sigma", SAME)
+    yield from errors("fig23", "Figure 23", runs)
+    claim = "WBM's error is stable across levels of multiplicative noise, from none"
+    yield _trend("fig23", "Fig. 23", claim, runs, "sigma", SAME)
 
 
 def figure_24(study: Study) -> Part:
-    runs = study.runs("correlated")
-    yield plot("fig24", runs, x="noise.alpha")
+    runs = pick(study.runs("correlated"), noise="correlated")
+    yield from errors("fig24", "Figure 24", runs, x="noise.alpha")
     claim = "WBM weakens as the noise grows more correlated"
     yield _trend("fig24", "Fig. 24", claim, runs, "noise.alpha", HIGHER)
 
 
 def section_7(study: Study) -> Part:
     runs = study.runs("transport")
-    yield plot("discontinuous", runs)
+    yield from errors("discontinuous", "Section 7: discontinuous data", runs)
     yield ordering("discontinuous", "Sec. 7", omit(runs, noise="none"), region=HIGHER)
     for dataset, experiment in (("navier_stokes", "ns_cauchy"), ("wave", "wave_noise")):
         clean = pick(study.runs(experiment), noise="none")
@@ -112,8 +135,8 @@ def section_7(study: Study) -> Part:
 def matching_or_scaling(study: Study) -> Part:
     """Where a gain comes from: matching and relative scaling, each on and off."""
     setups = _setups(pick(judged(study.runs("readings")), dataset="navier_stokes", noise="cauchy"))
-    plain, scaled = setups["no relative scaling"], setups["as in the figure"]
-    runs = pd.concat([plain, scaled])
+    plain, divided = setups["no relative scaling"], setups["as in the figure"]
+    runs = pd.concat([plain, divided])
     if runs.error.isna().any():
         return
 
@@ -122,10 +145,10 @@ def matching_or_scaling(study: Study) -> Part:
 
     header, rows = ["", "Not scaled", "Scaled", "Scaled / not scaled"], []
     for method in ("mse", "wbm"):
-        off, on = pick(plain, method=method), pick(scaled, method=method)
+        off, on = pick(plain, method=method), pick(divided, method=method)
         rows.append([title(method), typical(off.error), typical(on.error), ratio(on, off)])
     matching = (
-        ratio(pick(ones, method="wbm"), pick(ones, method="mse")) for ones in (plain, scaled)
+        ratio(pick(ones, method="wbm"), pick(ones, method="mse")) for ones in (plain, divided)
     )
     rows.append(["WBM / MSE", *matching, ""])
     notes = f"{small_print(runs)} Scaled: divided by the batch's mean y²."
@@ -135,24 +158,37 @@ def matching_or_scaling(study: Study) -> Part:
     )
     yield "### Where a gain comes from"
     yield Table("two_by_two", caption, [dict(zip(header, row, strict=True)) for row in rows])
-    figure, (axes,) = panels(height=3)
-    bars(axes, runs)
-    labels = [look.title.replace(" relative=True", ", scaled") for look, _ in series(runs)]
-    axes.set_yticklabels([label.replace(" relative=False", ", not scaled") for label in labels])
-    yield Picture("two_by_two", figure, situation(runs), notes)
 
 
 def mispairing(study: Study) -> Part:
     runs = study.runs("mispairing").fillna({"noise.fraction": 0.0})
-    label = "Share of the targets that change places within a batch"
-    if picture := plot("mispairing", runs, x="noise.fraction", label=label):
-        yield from ("### Mis-paired targets", "The paper has no such experiment.", picture)
+    scopes, shown, rows = column(runs, "noise.scope"), {}, []
+    for scope, words in BATCHES.items():
+        if (scopes == scope).any():
+            shown[words.capitalize()] = runs[(scopes == scope) | (runs.noise == "none")]
+        for share, ones in runs[scopes == scope].groupby("noise.fraction"):
+            ours = pick(judged(ones), method="wbm")
+            effects = {m: compare(ours, pick(judged(ones), method=m)).effect for m in ("mse", "l1")}
+            if any(effects.values()):
+                row = {"Targets change places": words, "Share": f"{share:.0%}"}
+                row |= {f"WBM / {title(m)}": interval(effect) for m, effect in effects.items()}
+                rows.append(row | {"Set-up": setup(ones)})
+    if rows:
+        yield "### Mis-paired targets"
+        yield (
+            "The paper has no such experiment. Matching can return a target only to a sample of "
+            "its own batch, so each result says whether the batches were the groups."
+        )
+        caption = "The wave equation: paired ratios of the test errors. WBM and MSE are scaled."
+        yield Table("mispairing", caption, rows)
+        heading, label = "Wave, mis-paired training targets", "Share of the targets that move"
+        yield from cases("mispairing", "", heading, shown, "noise.fraction", label)
 
 
 def _trend(key: str, source: str, claim: str, runs: pd.DataFrame, x: str, region: Region) -> Claim:
     runs = judged(runs)
     wbm, low, high = pick(runs, method="wbm"), runs[x].min(), runs[x].max()
-    finding = compare(wbm[wbm[x] == high], wbm[wbm[x] == low], region, runs)
+    finding = compare(wbm[(wbm[x] == high) & (high > low)], wbm[wbm[x] == low], region, runs)
     return Claim(key, source, claim, f"WBM's test error, {x} {high:g} / {low:g}", region, finding)
 
 
@@ -176,9 +212,7 @@ def _variants(study: Study, main: pd.DataFrame) -> dict[str, Finding]:
     )
     found = {}
     for name, ones in _setups(runs).items() if len(runs) else ():
-        peers = pd.concat([ones, judged(main)]).drop_duplicates("key")
-        finding = compare(pick(ones, method="wbm"), pick(ones, method="mse"), LOWER, peers)
-        found[f"{name}, σ = {ones.sigma.iloc[0]:g}"] = finding
+        found[f"{name}, σ = {ones.sigma.iloc[0]:g}"] = versus(ones, "wbm", "mse")
     return found
 
 
@@ -187,8 +221,12 @@ SECTION = Section(
     "The WBM paper: accuracy",
     "Dakhmouche, Lunati and Gorji: the claims about the errors of trained models.",
     [
-        figures_6_and_1,
-        figures_7_and_2,
+        figure_6,
+        headline.at_paper_size,
+        headline.predicted_fields,
+        headline.learning_curves,
+        figures_1_and_2,
+        figure_7,
         figures_5_and_19,
         published_files,
         noise_at_test,
@@ -199,4 +237,5 @@ SECTION = Section(
         matching_or_scaling,
         mispairing,
     ],
+    "WBM",
 )

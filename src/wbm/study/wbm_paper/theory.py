@@ -153,4 +153,5 @@ SECTION = Section(
     "The WBM paper: propositions",
     "Numerical checks on small problems. They test the statements, not the proofs.",
     [figure_3, figure_10, proposition_4_1, proposition_5_1, corollaries, appendix_c],
+    "WBM",
 )
