@@ -93,7 +93,7 @@ def test_a_bad_choice_is_named(wbm, made_up, grid, tmp_path, arguments, message)
 def test_profiles_are_never_mixed(wbm, report, made_up, grid, tmp_path):
     made_up(tmp_path, grid + [config | {"profile": "cpu"} for config in grid[:1]], error)
     assert "mixes the profiles cpu and smoke" in wbm("report", tmp_path)[1]
-    assert "Profile cpu, 1 seed." in report("profile=cpu")["printed"]
+    assert "Profile cpu, 3 epochs, 1 seed." in report("profile=cpu")["printed"]
 
 
 def test_versions_of_a_loss_are_shown_apart(report, made_up, grid, tmp_path):
