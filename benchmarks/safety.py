@@ -20,6 +20,7 @@ from wbm.seeding import seeded
 from wbm.training import Recipe, Trainer, predict
 
 LIMIT = 1.25  # of L1's error
+FIRST = 2000  # the loss was developed on lower seeds
 STEPS, TEST_ROWS = 1200, 2000
 
 Array = np.ndarray
@@ -105,7 +106,7 @@ def ratio(seed: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=200, help="default: %(default)s")
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--first", type=int, default=FIRST, help="default: %(default)s")
     options = parser.parse_args()
     torch.set_num_threads(1)
     ratios = []

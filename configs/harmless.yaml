@@ -28,6 +28,9 @@ CrossEntropyLoss:
 ETT:
   versions:
   - [bf2425b5caee, 65607a26b363]
+FieldFile:
+  versions:
+  - [1bb1a34dc1da, 7abfcb2ec5a6]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -73,9 +76,13 @@ RobustWBMLoss:
   - [a49a5b779b44, 965dc9738e5b, c55474926750]
   - [7c1b87fb6cac]
   - [9f97de1d112d]
+  - [826bd28f8c27]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
+SeriesFile:
+  versions:
+  - [407815accf5a, 0b51f3d4e381]
 Shift:
   versions:
   - [1d50eb6569f9]
@@ -88,6 +95,9 @@ Stuck:
 StudentTLoss:
   versions:
   - [0711414ee42f]
+TableFile:
+  versions:
+  - [e7689fe363cf, f2de3d11b89b]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]

@@ -47,6 +47,16 @@ def test_is_smooth_l1_on_the_right_pairs(share):
     torch.testing.assert_close(loss(prediction, target), expected)
 
 
+@pytest.mark.parametrize("entries", [1, 12])
+@pytest.mark.parametrize("sides", [1, 2])
+def test_near_junk_on_one_side_closes_the_quadratic_core(sides, entries):
+    loss, generator = RobustWBMLoss(), stream(1)
+    for prediction, target, *_ in batches(150, entries=entries):
+        hit, side = torch.rand(2, *target.shape, generator=generator)
+        loss(prediction, target + 0.35 * (hit < 0.2) * (-1) ** (side * sides).floor())
+    assert (loss.noise.delta == 0) == (sides == 1)
+
+
 def test_the_gradient_matches_finite_differences():
     loss = trained(share=0.5, junk=0.3)
     prediction, target, *_ = next(batches(1, 0.5, 0.3, size=8, seed=1))

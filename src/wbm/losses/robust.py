@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from wbm.errors import require
-from wbm.losses.evidence.batch import TINY
+from wbm.losses.evidence.batch import TINY, spread_rows
 from wbm.losses.evidence.model import NoiseModel, Reading
 from wbm.losses.evidence.pairing import CUTOFF
 from wbm.losses.pointwise import REGRESSION, as_points
@@ -106,8 +106,9 @@ class RobustWBMLoss(nn.Module):
         if counts is not None:
             residuals = residuals.where(counts > 0, 0)
         errors = residuals.square() if self.squared else _smooth_l1(residuals, delta[0])
-        sums = residuals.clamp(-sum_limit[0], sum_limit[0]).mean(0).abs()
-        errors = errors * factor[:, None] + sums
+        errors = errors * factor[:, None]
+        if not plan.is_cpu or sum_limit[0]:  # on a GPU, to ask would be to wait
+            errors = errors + residuals.clamp(-sum_limit[0], sum_limit[0]).mean(0).abs()
         if counts is not None:
             errors = errors * counts
         if self.reduction == "none":
@@ -211,8 +212,7 @@ def _like(values: np.ndarray, other: Tensor, dtype: torch.dtype | None = None) -
 @cache
 def _spread(entries: int, device: torch.device) -> Tensor:
     """Some of the entries, at random, so that they line up with no row, column or channel."""
-    chosen = np.random.default_rng(0).choice(entries, MOST_ENTRIES, replace=False)
-    return torch.from_numpy(chosen).to(device, non_blocking=True)
+    return torch.from_numpy(spread_rows(entries, MOST_ENTRIES, 0)).to(device, non_blocking=True)
 
 
 def _fields(part: Any, path: str) -> Iterator[tuple[str, Any, str]]:

@@ -1,13 +1,17 @@
 """A batch as the model of the noise sees it, and the two ways to measure its residuals."""
 
-from typing import NamedTuple, Self
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 TINY, HUGE = 1e-30, 1e100  # the squares of larger numbers would overflow
 
 
-class Batch(NamedTuple):
+@dataclass
+class Batch:
     """Three arrays of shape ``(samples, entries)``. A target is 0 where it is not ``known``."""
 
     predictions: np.ndarray
@@ -21,6 +25,11 @@ class Batch(NamedTuple):
         rows = np.flatnonzero(known.any(1) & (np.abs(predictions) < HUGE).all(1))
         return cls(predictions[rows], np.where(known, targets, 0)[rows], known[rows]), rows
 
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Of each target's known entries."""
+        return self.known.sum(1)
+
     def distances(self, samples: np.ndarray) -> np.ndarray:
         """The mean absolute difference of each target (row) from each of these predictions."""
         from scipy.spatial.distance import cdist  # slow to import, and most losses skip it
@@ -29,8 +38,9 @@ class Batch(NamedTuple):
         sums = cdist(self.targets, predictions, "cityblock")
         if not self.known.all():
             sums = (sums - ~self.known @ np.abs(predictions).T).clip(min=0)
-        return sums / self.known.sum(1, keepdims=True)
+        return sums / self.counts[:, None]
 
+    @cached_property
     def names(self) -> np.ndarray:
         """A number for each target, which differs between different ones."""
         return (self.targets * np.sqrt(np.arange(2, self.targets.shape[1] + 2))).sum(1)
@@ -41,7 +51,14 @@ class Batch(NamedTuple):
 
     def sizes(self, residuals: np.ndarray) -> np.ndarray:
         """The squared mean root, in which one spike does not outweigh many good entries."""
-        return (np.sqrt(residuals).sum(-1) / self.known.sum(1)) ** 2 + TINY
+        return (np.sqrt(residuals).sum(-1) / self.counts) ** 2 + TINY
+
+    def some_entry(self, turn: int) -> np.ndarray:
+        """A known entry of each target. Over the turns, all are visited evenly."""
+        place = (turn + np.arange(len(self.counts))) * (math.sqrt(5) - 1) / 2 % 1 * self.counts
+        if self.known.all():
+            return place.astype(int)
+        return (self.known.cumsum(1) > place[:, None]).argmax(1)
 
 
 def quantile(values: np.ndarray, share: float) -> float:

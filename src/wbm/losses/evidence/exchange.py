@@ -15,7 +15,7 @@ from wbm.losses.evidence.batch import TINY, Batch, quantile
 
 WINDOW, FEWEST = 64, 6  # different batches in the test
 # The p-values needed. Where the pairs have taught nothing, a false alarm costs little.
-TO_START, TO_START_WITHOUT_SIGNAL, TO_GO_ON = 2e-4, 5e-3, 0.02
+TO_START, TO_START_WITHOUT_SIGNAL, TO_GO_ON, PROMISING = 2e-4, 5e-3, 0.02, 0.2
 PROBE_STEPS = range(48, 300)
 PROBE_ENTRIES = 4  # the sums of fewer entries cannot teach a model
 PROBE_ROWS = 256  # matching is cubic in them
@@ -39,6 +39,8 @@ class Exchange:
         return possible and step in PROBE_STEPS and not (self.found or self.signal)
 
     def learn(self, batch: Batch, step: int) -> None:
+        if step >= PROBE_STEPS.stop and step % 2 == 0:  # the haste is over, and this is not cheap
+            return
         predictions, targets = self._centred(batch, step)
         own, total = np.vdot(predictions, targets), predictions.sum(0)
         row = [name(batch), own, total @ targets.sum(0) - own, total @ total - 1]
@@ -64,24 +66,25 @@ class Exchange:
 
     def _test(self, step: int) -> None:
         rows = self.batches
-        if step < PROBE_STEPS.stop and not self.signal:
-            self.signal = _p_value(rows[-16:, OWN]) < 1e-3
         if self.probed and not self.found:  # the probe has trained on the other half
             rows = rows[held_out(rows[:, NAME])]
         if len(rows) < FEWEST:
             return
         # Predictions that are alike resemble each other's targets without any exchange.
-        excess = rows[:, OTHERS] - rows[:, OWN].mean() * rows[:, ALIKE]
+        chance = _p_value(rows[:, OTHERS] - rows[:, OWN].mean() * rows[:, ALIKE])
+        # A probe that works makes predictions follow their own targets too, through the sums.
+        if step < PROBE_STEPS.stop and not (self.signal or (self.probed and chance < PROMISING)):
+            self.signal = _p_value(self.batches[-16:, OWN]) < 1e-3
         if self.found:
-            self.found = _p_value(excess) < TO_GO_ON
+            self.found = chance < TO_GO_ON
         elif rows[:, ALIKE].mean() < 1:  # in sorted batches, the test does not hold
             hopeless = self.probed and not self.signal
-            self.found = _p_value(excess) < (TO_START_WITHOUT_SIGNAL if hopeless else TO_START)
+            self.found = chance < (TO_START_WITHOUT_SIGNAL if hopeless else TO_START)
 
 
 def name(batch: Batch) -> int:
     """The same for the same targets, in any order."""
-    return zlib.crc32(np.sort(batch.names()).tobytes())
+    return zlib.crc32(np.sort(batch.names).tobytes())
 
 
 def held_out(names: np.ndarray | int) -> np.ndarray | bool:

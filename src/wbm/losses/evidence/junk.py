@@ -10,6 +10,7 @@ from wbm.losses.evidence.batch import TINY, Batch, quantile, ramp, spread_rows
 
 REMEMBERED = 512  # targets
 NEIGHBOURS, NEAREST = 32, 8  # for the local scale, and for the test of clustering
+LANDMARKS = 96  # recent places at which the local scale is measured
 PLACE_ENTRIES = 16  # of a prediction, which say where it lies
 LOW = 0.25  # a quantile that is good while up to three quarters of the targets are not
 STRANGERS = np.array([0, 1, 2, 4])  # other samples, whose distances show how far junk lies
@@ -35,8 +36,9 @@ class Junk:
     stranger_sizes: np.ndarray = field(default_factory=lambda: np.zeros((REMEMBERED, 4)))
     scales: np.ndarray = field(default_factory=_zeros)
     entries: np.ndarray = field(default_factory=_zeros)  # one residual of each
-    nearest_doubt: np.ndarray = field(default_factory=_zeros)
     # The fit.
+    landmarks: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    landmark_scales: np.ndarray = field(default_factory=lambda: np.zeros(0))
     good: np.ndarray = field(default_factory=lambda: np.ones(len(LOGS)))  # the chance in each bin
     share: float = 0.0
     clustering: float = 1.0  # 0 if junk strikes at random, 1 if its neighbours are all junk too
@@ -45,55 +47,30 @@ class Junk:
     typical_entry: float = 0.0  # the median good residual
     hollow: float = 0.0  # their 20% quantile over that: 0.4 or less, unless they avoid zero
 
-    def judge(self, batch: Batch, owner: np.ndarray, learn: bool) -> np.ndarray:
-        """The probability that each target is junk, as the target of its ``owner``."""
-        residuals = batch.residuals(owner)
+    def judge(
+        self, batch: Batch, owner: np.ndarray, residuals: np.ndarray, learn: bool
+    ) -> np.ndarray:
+        """The probability that each target is junk, from its absolute residuals to its owner."""
         sizes, places = batch.sizes(residuals), batch.predictions[owner, :PLACE_ENTRIES]
-        names = batch.names()
-        if self.count < REMEMBERED:
-            scales, nearest_doubt = np.full(len(sizes), quantile(sizes, LOW)), np.zeros(len(sizes))
+        if len(self.landmarks):
+            scales = self.landmark_scales[_gaps(places, self.landmarks).argmin(1)]
         else:
-            neighbours = self._neighbours(places)
-            place = int(min(LOW, (1 - self.share) / 3) * NEIGHBOURS)  # of a good neighbour
-            local = np.sort(self.sizes[neighbours], 1)[:, place]
-            scales = np.maximum(local, quantile(self.sizes, LOW))
-            nearest_doubt = self._doubt_among(neighbours[:, :NEAREST], names)
+            scales = np.full(len(sizes), quantile(sizes, LOW))
         if learn:
             rows = np.arange(len(sizes))
             strangers = owner[(rows + 1 + STRANGERS[:, None] % (len(rows) - 1)) % len(rows)]
-            known = batch.known / batch.known.sum(1, keepdims=True)
-            turn = (self.count + rows) * (math.sqrt(5) - 1) / 2 % 1  # visits the entries evenly
-            entry = (known.cumsum(1) > turn[:, None]).argmax(1)
             self._remember(
                 places=places,
-                names=names,
+                names=batch.names,
                 sizes=sizes,
                 stranger_sizes=batch.sizes(batch.residuals(strangers)).T,
                 scales=scales,
-                entries=residuals[rows, entry],
-                nearest_doubt=nearest_doubt,
+                entries=residuals[rows, batch.some_entry(self.count)],
             )
         return self._doubt(sizes / scales)
 
     def _doubt(self, relative_sizes: np.ndarray) -> np.ndarray:
         return 1 - self.good[_bins(relative_sizes)]
-
-    def _neighbours(self, places: np.ndarray) -> np.ndarray:
-        """For each place, the nearest remembered ones, the nearest first."""
-        known = self.places - self.places[0]  # an offset would cancel the digits that matter
-        gaps = np.einsum("ij,ij->i", known, known) - 2 * np.dot(places - self.places[0], known.T)
-        near, rows = np.argpartition(gaps, NEIGHBOURS, 1)[:, :NEIGHBOURS], np.arange(len(gaps))
-        return near[rows[:, None], gaps[rows[:, None], near].argsort(1)]
-
-    def _doubt_among(self, nearest: np.ndarray, names: np.ndarray) -> np.ndarray:
-        # A small data set comes round within the memory, and a target is no witness for itself.
-        # A value that is common, such as a class, is not the same target.
-        alike = self.names[nearest] == names[:, None]
-        ordered = np.sort(self.names)
-        copies = ordered.searchsorted(names, "right") - ordered.searchsorted(names)
-        counted = ~(alike & (copies < REMEMBERED / 20)[:, None])
-        doubt = self._doubt(self.sizes[nearest] / self.scales[nearest])
-        return (doubt * counted).sum(1) / np.maximum(counted.sum(1), 1)
 
     def _remember(self, **found: np.ndarray) -> None:
         if self.count == 0:
@@ -106,16 +83,24 @@ class Junk:
         self.count += count
 
     def fit(self) -> None:
+        if self.count < REMEMBERED:
+            return
+        newest = (self.count - 1 - np.arange(LANDMARKS)) % REMEMBERED
+        self.landmarks = self.places[newest]
+        neighbours = _nearest(_gaps(self.landmarks, self.places))
+        place = int(min(LOW, (1 - self.share) / 3) * NEIGHBOURS)  # of a good neighbour
+        local = np.sort(self.sizes[neighbours], 1)[:, place]
+        self.landmark_scales = np.maximum(local, quantile(self.sizes, LOW))
         if self.count < 2 * REMEMBERED:  # until then, some scales are not local
             return
+
         relative_sizes = self.sizes / self.scales
         strangers = _histogram(self.stranger_sizes / self.scales[:, None])
         self.good, share = fit_mixture(_histogram(relative_sizes), strangers)
         doubt = self._doubt(relative_sizes)
-        around = self.nearest_doubt - self.nearest_doubt.mean()
-        clustering = (doubt @ around) / (doubt @ (doubt - doubt.mean()) + 1e-3)
+        clustering = self._clustering(doubt, newest, neighbours[:, : NEAREST + 1])
         self.share += 0.3 * (share - self.share)
-        self.clustering += 0.3 * (clustering - self.clustering)
+        self.clustering += 0.25 * (clustering - self.clustering)
         self.closeness = quantile(self.sizes, LOW) / quantile(self.stranger_sizes, LOW)
         good = doubt <= max(0.5, doubt.min())
         self.typical_entry = quantile(self.entries[good], 0.5)
@@ -123,6 +108,18 @@ class Junk:
         self.hollow += 0.3 * (hollow - self.hollow)
         own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
         self.relative_error = own / others
+
+    def _clustering(self, doubt: np.ndarray, rows: np.ndarray, nearest: np.ndarray) -> float:
+        """The slope of the neighbours' doubt against a target's own."""
+        # A small data set comes round within the memory, and a target is no witness for itself.
+        # A value that is common, such as a class, is not the same target.
+        names, ordered = self.names[rows], np.sort(self.names)
+        rare = ordered.searchsorted(names, "right") - ordered.searchsorted(names) < REMEMBERED / 20
+        itself = (self.names[nearest] == names[:, None]) & rare[:, None]
+        counted = ~itself & (nearest != rows[:, None])
+        around = (doubt[nearest] * counted).sum(1) / np.maximum(counted.sum(1), 1)
+        own = doubt[rows] - doubt[rows].mean()
+        return (own @ around) / (own @ own + 1e-3)
 
     @property
     def scattered(self) -> float:
@@ -163,6 +160,18 @@ def _gamma(histogram: np.ndarray) -> np.ndarray:
     shape = max(1, (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap))  # Minka, 2002
     density = np.exp(np.maximum(shape * (LOGS - math.log(mean) - SIZES / mean + 1), -200))
     return density / density.sum()
+
+
+def _gaps(places: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """In each row, the squared distances to the ``others``, less a constant."""
+    places, others = places - others[0], others - others[0]  # an offset would cancel digits
+    return np.einsum("ij,ij->i", others, others) - np.dot(2 * places, others.T)
+
+
+def _nearest(gaps: np.ndarray) -> np.ndarray:
+    """The columns of each row's smallest gaps, the smallest first."""
+    near, rows = np.argpartition(gaps, NEIGHBOURS, 1)[:, :NEIGHBOURS], np.arange(len(gaps))
+    return near[rows[:, None], gaps[rows[:, None], near].argsort(1)]
 
 
 def _bins(sizes: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from wbm.losses.evidence.batch import TINY, Batch, ramp
 from wbm.losses.evidence.exchange import Exchange, held_out, name
 from wbm.losses.evidence.junk import Junk
 from wbm.losses.evidence.pairing import CUTOFF, Pairing
+from wbm.losses.evidence.skew import Skew
 
 FLOOR = 0.03  # the least weight, so that no target is given up for good
 FADE_IN = 100  # steps
@@ -34,6 +35,7 @@ class NoiseModel:
     pairing: Pairing = field(default_factory=Pairing)
     exchange: Exchange = field(default_factory=Exchange)
     junk: Junk = field(default_factory=Junk)
+    skew: Skew = field(default_factory=Skew)
 
     def read(
         self,
@@ -70,11 +72,12 @@ class NoiseModel:
         matching = free or exchanged or self.exchange.found
         samples = np.arange(len(batch.targets))
         owner = pairing.match(batch, cutoff, not free) if matching else samples
-        matched = batch.residuals(owner).sum(1) / batch.known.sum(1)
+        residuals = batch.residuals(owner)
+        matched = residuals.sum(1) / batch.counts
         typical = pairing.width(matched, 1)
 
         junk = self.junk if self.entries == batch.targets.shape[1] else Junk()
-        doubt = junk.judge(batch, owner, learn)
+        doubt = junk.judge(batch, owner, residuals, learn)
         discount, foreign = junk.credible * doubt, (owner != samples).astype(float)
         if not matching and (share := pairing.estimate(exchanged=False)[0]):
             # A weak model shows a target from elsewhere by its direction, before its size does.
@@ -88,6 +91,8 @@ class NoiseModel:
         if learn:
             pairing.learn(batch, matched, step, cutoff)
             self.exchange.learn(batch, step)
+            if step % 2:
+                self.skew.learn(batch, owner, weight)
             if step % FIT_EVERY == 0:
                 junk.fit()
             self.steps += 1
@@ -98,12 +103,14 @@ class NoiseModel:
     def delta(self) -> float:
         """Where the loss turns from quadratic to linear.
 
-        A quadratic core pays where the good residuals are small, gather at zero, and have little
-        junk beside them. Elsewhere it would overfit, or leave the median for the mean.
+        A quadratic core pays where the good residuals are small, gather evenly around zero, and
+        have little junk beside them that keeps its weight. Elsewhere it would overfit, or leave the
+        median for the mean.
         """
         junk = self.junk
-        suitable = ramp(junk.relative_error, 0.3, 0.15) * ramp(junk.hollow, 0.5, 0.42)
-        return 2.5 * junk.typical_entry * (1 - junk.share) ** 8 * suitable
+        small, gathered = ramp(junk.relative_error, 0.3, 0.15), ramp(junk.hollow, 0.5, 0.42)
+        even, pure = ramp(self.skew.size, 0.16, 0.1), (1 - junk.share) ** (8 - 6 * junk.credible)
+        return 2.5 * junk.typical_entry * small * gathered * even * pure
 
     @property
     def gain(self) -> float:

@@ -12,6 +12,7 @@ SHARES = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 1])
 SHARPNESSES = np.array([0, *(2 ** (half / 2) for half in range(21))])
 MARGIN = 1.0  # nats within which two shares explain the pairs equally well
 SAMPLED = 32  # one side of a table of distances, which keeps its cost linear in the batch
+RIVALS = 128  # the other side, when it learns
 MEMORY = 16  # of the evidence, in the batches that add to it
 CUTOFF = 3.0
 
@@ -97,10 +98,12 @@ class Pairing:
         """``matched`` holds each target's distance from its owner's prediction."""
         if step % 2 == 0:  # twice as often is dearer, and no better
             rows = spread_rows(len(matched), SAMPLED, step // 2)
-            distances = Batch(batch.predictions, batch.targets[rows], batch.known[rows]).distances(
-                np.arange(len(matched))
+            others = np.setdiff1d(spread_rows(len(matched), RIVALS, step), rows, assume_unique=True)
+            some = Batch(batch.predictions, batch.targets[rows], batch.known[rows])
+            costs = cost(
+                some.distances(np.concatenate([rows, others])), self.width(matched, cutoff)
             )
-            found = log_likelihood(cost(distances, self.width(matched, cutoff)), rows)
+            found = log_likelihood(costs, np.arange(len(rows)))
             self.evidence = (1 - 1 / MEMORY) * self.evidence + found
         # Half of a small batch can be spikes, and its median is then one of them.
         seen = _typical(matched)
