@@ -45,6 +45,7 @@ def workbook(path, rows):
         (",site,y\n0,a,1.5\n1,b,2\n", [2, 3]),
         ("site,y\na,1.5\nsite,y\n# from the second file\nb,2\n", [2, 5]),
         ("site,y\na,1.5\nb,2\n\nTotal:,3.5\nMEAN,1.75\n", [2, 3]),
+        ("site,y\n-,[mg/m3]\na,1.5\nb,2\n", [3, 4]),
         ("site,y\na\0\0,1.5\nb,2\n", [2, 3]),
     ],
 )
@@ -57,6 +58,11 @@ def test_layout_is_left_out_and_lines_are_the_files(read, text, lines):
 
 def test_one_column_with_decimal_commas_is_one_column(read):
     assert read("y\n1,5\n2,25\n").numbers("y").tolist() == [1.5, 2.25]
+
+
+@pytest.mark.parametrize("row", ["a,oops", "c,NA", "c,<1"])
+def test_a_first_row_of_data_is_not_taken_for_units(read, row):
+    assert len(read(f"site,y\n{row}\na,1\nb,2\n").lines) == 3
 
 
 def test_a_total_that_recurs_is_a_category(read):

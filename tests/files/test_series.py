@@ -36,6 +36,12 @@ def test_no_time_step_is_a_target_on_two_sides_of_a_split(frame, save, fold):
     assert train.max() + 2 <= validation.min() and validation.max() + 2 <= held.min()
 
 
+def test_a_gap_is_a_missing_reading(frame, save):
+    series = read(save(frame.drop(index=20)))
+    np.testing.assert_array_equal(series.values[:, 0], frame.CO.mask(frame.index == 20))
+    assert series.lines[19:22].tolist() == [21, 0, 22] and "lines 21 and 22" in series.notes[-2]
+
+
 def test_ambiguous_dates_need_a_word(frame, save):
     frame["time"] = pd.date_range("2025-03-01", periods=60, freq="h")
     path = save(frame, date_format="%d/%m/%Y %H:%M")
@@ -47,7 +53,6 @@ def test_ambiguous_dates_need_a_word(frame, save):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda f: f.drop(index=20), "lines 21 and 22: a gap"),
         (lambda f: pd.concat([f, f[5:6]]), "lines 7 and 62: duplicate time"),
         (lambda f: f.assign(time=f.time.astype(str).mask(f.index == 3, "noon")), "line 5: 'noon'"),
         (lambda f: f[:32], "Too few rows"),

@@ -95,6 +95,11 @@ def test_a_marker_is_missing_at_any_precision(stored, dtype, request):
     np.testing.assert_array_equal(values, [1.5, NAN])
 
 
+def test_a_mark_is_not_guessed_where_the_other_columns_disagree():
+    with pytest.raises(InputError, match="--decimal"):
+        Sheet.of(pd.DataFrame({"x": ["1.102"], "a": ["1.5"], "b": ["1,5"]})).numbers("x")
+
+
 def test_a_category_has_one_spelling():
     cells = [2, 2.0, " 2 ", "2.00", "02", "North ", "NORTH", "none", "NA", "", -9.0]
     labels = sheet(cells, missing=("-9",)).labels("x").tolist()
@@ -158,6 +163,13 @@ def test_a_later_file_is_read_as_the_first_unless_it_shows_otherwise():
     assert sheet(["01/02/2024", "01/13/2024"], saved).dates("x")[0].month == 1
     with pytest.raises(InputError, match="not a number in mg"):
         Sheet.of(pd.DataFrame({"Dose": ["5 g"]}), None, saved).numbers("Dose")
+
+
+def test_fractions_are_not_taken_for_percent():
+    saved = Notation(units=(("x", "%"),))
+    assert sheet([58.2], saved).numbers("x") == 58.2 and sheet(["0.5%"], saved).numbers("x") == 0.5
+    with pytest.raises(InputError, match="fractions"):
+        sheet([0.582], saved).numbers("x")
 
 
 def test_a_frame_is_left_as_it_was():

@@ -12,26 +12,30 @@ CLOCK = r"\d\d?(:\d\d(:\d\d(\.\d+)?)?|\.\d\d\.\d\d)( ?[AaPp][Mm])?"
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
 YEAR_LAST = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
 DAY = (
-    r"\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d|\d\d[.-]\d\d[.-]\d\d"
+    r"\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|(0[1-9]|[12]\d|3[01])(\.(0[1-9]|1[0-2])\.|-[0-3]\d-)\d\d"  # and no 18.00.00, which is a time
     rf"|(\w+,? )?(\d\d?\w*\.?[ /-]?{MONTH}|{MONTH}[ -]\d\d?\w*),?[ /-]?\d{{2,4}}|\d{{8}}T\d+Z?"
+    rf"|\d{{4}}[ /-]{MONTH}[ /-]\d\d?|\d{{8}} {CLOCK}|\w+ {MONTH} +\d\d? {CLOCK} \d{{4}}"
 )
 PERIOD = (
-    r"(19|20)\d\d([/M-](0?[1-9]|1[0-2])|[ -]?Q[1-4]|-?W\d\d)"
+    rf"(19|20)\d\d([/M-](0?[1-9]|1[0-2])|[ -]?Q[1-4]|-?W\d\d|[ -]{MONTH})"
     rf"|({MONTH}|Q[1-4]|\d\d?)[ /-](19|20)\d\d"
 )
 DATE = rf"({DAY})([ T,].*)?|{PERIOD}"
 SHORT_MONTH = rf"^({MONTH})[ /-]'?(\d\d)$"  # Jan-05: a month of 2005, or a day of January
 COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?"  # 202401, 20240131, 2024013123
 OFFSET = r"(:\d\d(?:\.\d+)?|[AP]M|T\d+) ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$"
+DAY_END = r"[ T]24[:.]00(?:[:.]00)?"
 RESPELLINGS = {
     r"([ T]\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
     r"^(Q\d)[ /-](\d{4})$": r"\2\1",
     r"^(\d{4}) (Q\d)$": r"\1\2",
     r"^(\d{4})M(\d\d?)$": r"\1-\2",
 }
+SERIALS = (25569, 62000)
 # Numbers that count time: the range of about 1970 to 2070, the unit and the start of the count.
 COUNTS = [
-    (25569, 62000, "D", "1899-12-30"),
+    (*SERIALS, "D", "1899-12-30"),
     (1e8, 3.2e9, "s", "unix"),
     (1e11, 3.2e12, "ms", "unix"),
 ]
@@ -77,7 +81,9 @@ def from_text(text: pd.Series, order: Order | None) -> pd.DatetimeIndex:
         text[months.index] = pd.to_datetime(
             months[0].str[:3] + months[1], format="%b%y"
         ).dt.strftime("%Y-%m")
-    text = text.where(text.str.fullmatch(DATE) & ~text.str.fullmatch(SHORT_MONTH))
+    text = text.where(text.str.fullmatch(rf"{DATE}|{YEAR_LAST}.*") & ~text.str.match(SHORT_MONTH))
+    late = pd.to_timedelta(text.str.contains(DAY_END, na=False).to_numpy(int), "D")
+    text = text.str.replace(DAY_END, " 00:00", regex=True)
     weeks = pd.to_datetime(text.str.replace("-", "") + "1", format="%GW%V%u", errors="coerce")
     text = text.mask(weeks.notna(), weeks.astype(str))
     # pandas would swap a day and a month that do not fit, so it gets them year first.
@@ -88,10 +94,10 @@ def from_text(text: pd.Series, order: Order | None) -> pd.DatetimeIndex:
         text = text.str.replace(spelling, plain, regex=True)
     local = text.str.replace(OFFSET, r"\1", regex=True)
     zoned = (local != text) & text.notna()
-    wall = _parse(local).tz_localize(None)
+    wall = _parse(local).tz_localize(None) + late
     if not zoned.any():
         return wall
-    times = _parse(text.where(zoned).str.replace(r"(UTC|GMT)(?=[+-])", "", regex=True))
+    times = _parse(text.where(zoned).str.replace(r"(UTC|GMT)(?=[+-])", "", regex=True)) + late
     if times.isna().all():
         return times
     last = times.argmax()

@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from wbm.errors import InputError, require
 from wbm.files import limits
+from wbm.files.options import NO_VALUE
 from wbm.files.wording import counted, folded, listed
 
 TEXT = pd.ArrowDtype(pa.string())
@@ -67,17 +68,18 @@ def column_names(owner: object, header: Iterable[Any]) -> list[str]:
 def _read_parquet(path: Path, wanted: Callable[[str], bool]) -> Grid:
     import pyarrow.parquet as pq
 
+    def exact(kind: pa.DataType) -> pd.ArrowDtype | None:  # NumPy would round integers with gaps
+        return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+
+    pa.array(pd.PeriodIndex([], freq="D").array)  # from here on, Arrow knows pandas' periods
     with pq.ParquetFile(path) as file:
-        fields = [f for f in file.schema_arrow if not re.fullmatch(r"__index_level_\d+__", f.name)
-                  or not pa.types.is_integer(f.type)]  # fmt: skip
-        names = column_names(path, (f.name for f in fields))
-        read = [f.name for f in fields if wanted(f.name)]
+        counters = (f.name for f in file.schema_arrow if exact(f.type))
+        row_numbers = {name for name in counters if name.startswith("__index_level_")}
+        stored = [name for name in file.schema_arrow.names if name not in row_numbers]
+        names, read = column_names(path, stored), list(filter(wanted, stored))
         limits.check_parquet(path, file, read)
-    cells = pd.read_parquet(path, columns=read, dtype_backend="numpy_nullable")
-    for level, name in enumerate(cells.index.names):  # pandas may have made one of them the index
-        if (name := name or f"__index_level_{level}__") in read and name not in cells:
-            cells[name] = cells.index.get_level_values(level)
-    cells.index, cells.columns = range(1, len(cells) + 1), column_names(path, cells.columns)
+        cells = file.read(read).to_pandas(ignore_metadata=True, types_mapper=exact)
+    cells.index, cells.columns = range(1, len(cells) + 1), column_names(path, read)
     return Grid(cells, names)
 
 
@@ -111,7 +113,7 @@ def _read_workbook(path: Path, expected: Sequence[str]) -> Grid:
         width, filled = max([1, *map(len, heads[title])]), {}
         for line, values in rows(title, width):
             if values:
-                filled[line] = values
+                filled[line] = values + [None] * (width - len(values))
                 limits.check_table(path, len(filled), width)
     cells = pd.DataFrame(list(filled.values()), list(filled), dtype=object)
     grid = _table(path, cells.where(cells.notna(), ""), expected)
@@ -191,6 +193,9 @@ def _table(
     kept = cells.index[(filled.any(axis=1) & ~repeated & ~comment) & (cells.index > top)]
     if skipped := (cells.index > top).sum() - len(kept):
         notes.append(f"Left out {counted(skipped, 'row')} without data.")
+    if len(kept) > 2 and _holds_units(texts.loc[kept[:HEAD], named]):
+        notes.append(f"Left out line {kept[0]}, which holds units or more of the header.")
+        kept = kept[1:]
     while len(kept) > 1:
         column = texts[filled.loc[kept[-1]].argmax()]
         label = column[kept[-1]]
@@ -207,7 +212,17 @@ def _table(
     if unnamed := [n + 1 for n in names.index.difference(named) if filled[n][kept].any()]:
         notes.append(f"Left out for want of a name: column {listed(unnamed)}.")
     body = cells[named].set_axis(names[named], axis=1)
-    body = (
-        body.loc[top + 1 :].iloc[: len(kept)] if not skipped else body.loc[kept]
-    )  # a slice is free
+    span = body.loc[kept[0] : kept[-1]] if len(kept) else body  # a slice copies nothing
+    body = span if len(span) == len(kept) else body.loc[kept]
     return Grid(body, list(body.columns), notes)
+
+
+def _holds_units(rows: pd.DataFrame) -> bool:
+    """Whether the first row has no number and no cell of a later row, and a word above numbers."""
+    first, *later = ([cell.strip().lower() for cell in row] for row in rows.to_numpy().tolist())
+    words = [
+        (cell, below) for cell, *below in zip(first, *later, strict=True) if cell not in NO_VALUE
+    ]
+    if any(re.search(r"(?<![a-z^])\d", cell) or cell in below for cell, below in words):
+        return False
+    return any(all(re.fullmatch(r"-?[\d.,]+", cell) for cell in below[:2]) for _, below in words)

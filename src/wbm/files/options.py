@@ -12,6 +12,10 @@ Names = tuple[str, ...]
 Mark = Literal["point", "comma"]
 Order = Literal["day-first", "month-first"]
 
+# Cells that are missing without being named. "None" and a dash may be categories.
+NO_LABEL = ["", "na", "n/a", "#n/a", "nan", "null", "?"]
+NO_VALUE = [*NO_LABEL, "none", "nat", "-", "\N{EN DASH}", "\N{EM DASH}"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Notation:

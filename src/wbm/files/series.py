@@ -12,7 +12,7 @@ from wbm.files.limits import MIN_SAMPLES
 from wbm.files.options import Notation, Roles
 from wbm.files.samples import Samples, SeriesLayout, check_targets
 from wbm.files.sheet import Sheet
-from wbm.files.times import Axis, read_axis, time_columns
+from wbm.files.times import Axis, read_axis, read_times, time_columns
 from wbm.files.wording import counted, listed
 
 LONGEST_FILL = 3  # steps for which a repeated reading may stand in as a target
@@ -25,7 +25,7 @@ class Series:
     layout: SeriesLayout
     axis: Axis
     values: np.ndarray  # (time, inputs), with NaN where missing
-    lines: np.ndarray
+    lines: np.ndarray  # 0 in a gap
     notes: list[str]
 
     def history(self) -> np.ndarray:
@@ -77,7 +77,7 @@ def read_series(path: Path, roles: Roles, notation: Notation) -> Series:
     require(roles.look_back is None or roles.look_back >= 2, "--look-back must be 2 or more")
     require(not roles.group, "--group does not apply to a time series")
     require(not roles.categorical, "--categorical does not apply to a time series")
-    sheet = Sheet(path, [*roles.targets, *roles.time], notation)
+    sheet = Sheet(path, [*roles.targets, *roles.time], notation, skip=roles.drop)
     targets, time = sheet.find(roles.targets), time_columns(sheet, roles.time)
     candidates = sheet.candidates(roles, targets + time)
     columns = {name: sheet.numbers(name) for name in targets}
@@ -91,7 +91,7 @@ def read_series(path: Path, roles: Roles, notation: Notation) -> Series:
             sheet.notes.append(f"Left out the column {name!r}: it is mostly missing, or constant.")
         else:
             columns[name] = values
-    axis = read_axis(sheet, time)
+    axis = read_axis(sheet, read_times(sheet, time))
     layout = SeriesLayout(
         inputs=tuple(columns),
         targets=targets,
@@ -100,27 +100,29 @@ def read_series(path: Path, roles: Roles, notation: Notation) -> Series:
         look_back=roles.look_back or min(max(2 * horizon, 48), 336, len(axis.rows) // 5),
         horizon=horizon,
         missing=notation.missing,
-        dates=axis.dates,
+        dates=sheet.notation.dates,
     )
     return _assemble(sheet, layout, axis, list(columns.values()))
 
 
 def continue_series(path: Path, layout: SeriesLayout, notation: Notation) -> Series:
     """A file with the columns and the time step that a model was fitted on."""
-    sheet = Sheet(path, layout.inputs + layout.time, notation)
+    needed = layout.inputs + layout.time
+    sheet = Sheet(path, needed, notation, Notation(dates=layout.dates), only=needed)
+    axis = read_axis(sheet, read_times(sheet, sheet.find(layout.time), layout.step), layout.step)
     columns = [sheet.numbers(found) for name in layout.inputs for found in sheet.find([name])]
     require(
-        len(sheet.lines) >= layout.look_back,
-        f"{path} has too few rows: {len(sheet.lines)}, and the model reads {layout.look_back}",
+        len(axis.rows) >= layout.look_back,
+        f"{path} has too few rows: {len(axis.rows)}, and the model reads {layout.look_back}",
     )
     for name, values in zip(layout.inputs, columns, strict=True):
         require(not np.isnan(values).all(), f"The column {name!r} of {path} has no values")
-    axis = read_axis(sheet, sheet.find(layout.time), layout.step, layout.dates)
     return _assemble(sheet, layout, axis, columns)
 
 
 def _assemble(sheet: Sheet, layout: SeriesLayout, axis: Axis, columns: list[np.ndarray]) -> Series:
-    values = np.column_stack(columns)[axis.rows]
+    values = np.column_stack([axis.take(column) for column in columns])
+    sheet.notes.extend(axis.notes)
     absent = np.isnan(values)
     if absent.any():
         counts = zip(layout.inputs, absent.sum(0), strict=True)
@@ -128,4 +130,4 @@ def _assemble(sheet: Sheet, layout: SeriesLayout, axis: Axis, columns: list[np.n
             f"Filled in missing values of {counted(absent.any(1).sum(), 'row')} with the previous "
             f"reading: {listed((f'{name} ({count:,})' for name, count in counts if count), 20)}."
         )
-    return Series(layout, axis, values, sheet.lines[axis.rows], sheet.notes)
+    return Series(layout, axis, values, axis.take(sheet.lines, 0), sheet.notes)

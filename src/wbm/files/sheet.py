@@ -17,11 +17,9 @@ import pyarrow.compute as pc
 from wbm.errors import InputError, require
 from wbm.files import dates
 from wbm.files.grid import TEXT, UNCOMPUTED, Grid, column_names, read_grid
-from wbm.files.options import Mark, Names, Notation, Roles, numeric_markers
+from wbm.files.options import NO_LABEL, NO_VALUE, Mark, Names, Notation, Roles, numeric_markers
 from wbm.files.wording import counted, find_name, folded, listed
 
-NO_LABEL = ["", "na", "n/a", "#n/a", "nan", "null", "?"]
-NO_VALUE = [*NO_LABEL, "none", "nat", "-", "\N{EN DASH}", "\N{EM DASH}"]
 MARKS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}  # and thousands
 DIGITS = {
     style: rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d\d)*(?:[{other} ']\d{{3}})+)"
@@ -82,6 +80,7 @@ class Sheet:
     ) -> None:
         require(len(grid.cells) > 0, f"{path} has a header but no rows")
         self.path, self.names, self.notes = path, tuple(grid.names), grid.notes
+        self.read: Names = tuple(grid.cells.columns)  # the names, but for those left unread
         self.lines = grid.cells.index.to_numpy()
         self._cells, self._separator = grid.cells.reset_index(drop=True), grid.separator
         self._given, self._earlier = given, earlier or Notation()
@@ -140,6 +139,12 @@ class Sheet:
             values[stored] = column[stored].astype(float)
         values[np.isin(values, markers)] = np.nan
         self._refuse(name, np.isinf(values), "a finite number", remedy)
+        if (folded(name), "%") in set(self._earlier.units) - set(self.notation.units):
+            require(  # a workbook holds 58% as 0.58
+                (np.abs(values) > 1).any() or not np.nansum(np.abs(values)),
+                f"{self.path}: the column {name!r} was fitted in %, and seems to hold fractions. "
+                "Write 0.58 as 58%",
+            )
         return values
 
     def dates(self, name: str, remedy: str = "") -> pd.Series:
@@ -155,10 +160,7 @@ class Sheet:
                 name, ~np.isnan(values) & (times is None or times.isna()), "a date", remedy
             )
             return pd.Series(times)
-        return self.parse_dates(name, self._present(column), remedy)
-
-    def parse_dates(self, name: str, text: pd.Series, remedy: str = "") -> pd.Series:
-        """``text`` is the column, perhaps with a time of day from another."""
+        text = self._present(column)
         codes, distinct = text.factorize()
         distinct = pd.Series(distinct.to_numpy(object))
         evident, unclear = dates.evident_order(distinct)
@@ -172,7 +174,7 @@ class Sheet:
         if unclear.any():
             self.notation = replace(self.notation, dates=order)
         times = pd.Series(dates.from_text(distinct, order).array.take(codes, allow_fill=True))
-        wanted = "a date with a year" if times.dt.tz is None else "a date with a time zone"
+        wanted = "a date, such as 2024-01-31" if times.dt.tz is None else "a time with a zone"
         self._refuse(name, (times.isna() & text.notna()).to_numpy(), wanted, remedy)
         return times
 
@@ -247,7 +249,8 @@ class Sheet:
             return "point"
         if len(self._marks) == 1:
             return next(iter(self._marks))
-        if not self._earlier.decimal and (self._separator == ";" or text.str.contains(",").any()):
+        doubtful = self._marks or self._separator == ";" or text.str.contains(",").any()
+        if doubtful and not self._earlier.decimal:
             row = int(unclear.argmax())
             raise InputError(
                 f"{self.at(row)}: {text[row]!r} in the column {name!r} may have a decimal mark or "

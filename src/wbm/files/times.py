@@ -1,165 +1,236 @@
-"""The time axis of a series: parsed without guessing, and checked for duplicates and gaps."""
+"""The time axis of a series: each row's time, and its place on an even grid of steps."""
 
-import warnings
+import re
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from wbm.errors import InputError, require
+from wbm.files import dates, steps
 from wbm.files.options import Names
 from wbm.files.sheet import Sheet
+from wbm.files.steps import Step
+from wbm.files.wording import counted, folded
 
-Order = Literal["day-first", "month-first"]
-
-CLOCK = r"\d\d?(:\d\d(:\d\d(\.\d+)?)?|\.\d\d\.\d\d)( ?[AaPp][Mm])?"
-YEAR_LAST = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
-COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}"  # 20240131, perhaps with a time
-ZONE = r":\d\d(?:\.\d+)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+TIME_OF_DAY = rf"{dates.CLOCK} ?(Z|[+-]\d\d:?\d\d)?"
+HOUR_NAME = r"h|hr|he|hours?|hour.(of.day|ending)|stunde|heure|hora"
 
 
 @dataclass(frozen=True)
 class Axis:
-    times: pd.Index  # ascending
-    rows: np.ndarray  # of the sheet, in that order
-    step: str | float
-    dates: Order | None
+    times: pd.Index  # of every step, ascending
+    rows: np.ndarray  # of the sheet, for each step; -1 in a gap
+    step: Step
+    notes: list[str]
+    local: bool = True  # the steps follow the zone's clock when it changes
+
+    def take(self, values: np.ndarray, gap: float = np.nan) -> np.ndarray:
+        """One of the sheet's columns, step by step."""
+        return np.where(self.rows >= 0, values[self.rows], gap)
 
     def following(self, count: int) -> list[str] | list[float]:
         """The next times, as ISO text or as numbers."""
         if isinstance(self.step, str):
-            times = pd.date_range(self.times[-1], periods=count + 1, freq=self.step)
+            last = _on_clock(self.times[-1:], self.local)[0]
+            times = _in_zone(steps.around(last, self.step, 0, count), self.times.tz, self.local)
             return times.astype(str)[1:].tolist()
         numbers = (float(f"{self.times[-1] + self.step * i:.15g}") for i in range(1, count + 1))
         return [int(number) if number.is_integer() else number for number in numbers]
 
 
 def time_columns(sheet: Sheet, names: Names) -> Names:
-    """The named columns. A repeating date also gets the file's one column of times of day."""
+    """The named columns. A repeating day also gets the file's one column of times of day."""
+
+    def tells_time(name: str) -> bool:
+        if re.fullmatch(HOUR_NAME, folded(name)) and sheet.kind(name) == "number":
+            return bool(np.isin(sheet.numbers(name), range(25)).all())
+        return sheet.kind(name) != "number" and _is_clock(sheet, name)
+
     found = sheet.find(names)
-    if len(found) == 1 and len(sheet.text(found[0]).unique()) < len(sheet.lines):
-        others = [name for name in sheet.names if name != found[0]]
-        clocks = [n for n in others if sheet.text(n).str.fullmatch(CLOCK).all()]
-        if len(clocks) == 1:
+    if len(found) == 1 and 2 * sheet.text(found[0]).nunique() <= len(sheet.lines) + 1:
+        clocks = [name for name in sheet.read if name != found[0] and tells_time(name)]
+        if len(clocks) == 1 and not sheet.text(found[0]).str.contains(r":[1-9]|[1-9]0?:").any():
             sheet.notes.append(f"The time is {found[0]!r} together with {clocks[0]!r}.")
             return (*found, *clocks)
     return found
 
 
-def read_axis(
-    sheet: Sheet, names: Names, step: str | float | None = None, usual: Order | None = None
-) -> Axis:
-    """``step`` and the ``usual`` order of day and month are those that a model was fitted on."""
-    parts = [sheet.text(name).astype(object) for name in names]
-    text = parts[0].str.cat(parts[1:], sep=" ") if len(parts) > 1 else parts[0]
-    require(not text.isna().any(), f"{sheet.at(text.isna().argmax())}: the time is missing")
-    dates = None
-    if (
-        len(names) == 1
-        and sheet.kind(names[0]) == "number"
-        and not text.str.fullmatch(COMPACT).all()
-    ):
-        times = pd.Index(sheet.numbers(names[0]))
-        sheet.notes.append(
-            f"The time {names[0]!r} is a number, not a date, and is continued as one."
-        )
-    else:
-        times, dates = _parse(sheet, text, usual)
-    if times.hasnans:
-        row = times.isna().argmax()
-        raise InputError(f"{sheet.at(row)}: {text[row]!r} is not a date or a time")
-    rows = times.argsort(kind="stable")
-    if not times.is_monotonic_increasing:
-        sheet.notes.append("Sorted the rows by time.")
-    return Axis(times[rows], rows, _step(sheet, times[rows], rows, step), dates)
-
-
-def _parse(sheet: Sheet, text: pd.Series, usual: Order | None) -> tuple[pd.Index, Order | None]:
-    written = text.str.replace(r"([ T]\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", regex=True)
-    written = written.mask(written.str.fullmatch(COMPACT), written.str.ljust(14, "0"))
-    undated = written.str.fullmatch(CLOCK)
+def read_times(sheet: Sheet, names: Names, known: Step | None = None) -> pd.Index:
+    """Each row's date and time, or number. ``known`` is the step that a model was fitted on."""
+    for name in names:
+        absent = sheet.text(name).isna()
+        require(not absent.any(), f"{sheet.at(absent.argmax())}: the time is missing")
+    first, *others = sorted(names, key=lambda name: _is_clock(sheet, name))
     require(
-        not undated.any(),
-        f"{sheet.at(undated.argmax())}: {text[undated.argmax()]!r} has no date. "
+        not _is_clock(sheet, first),
+        f"{sheet.at(0)}: {sheet.text(first)[0]!r} has no date. "
         "Give --time once for the date's column and once for this one",
     )
-    parts = written.str.extract(YEAR_LAST).astype(float)
-    order = None
-    if parts[0].notna().any():
-        order = sheet.notation.dates or _order(sheet, text, parts[0], parts[1], usual)
-        month = parts[1 if order == "day-first" else 0]
-        written = written.mask(month > 12)  # pandas would swap the two without a word
-        if order == "day-first":
-            written = written.str.replace(YEAR_LAST, r"\2/\1/\3", regex=True)
-    zoned = written.str.contains(ZONE, na=False)
-    require(
-        zoned.all() or not zoned.any(),
-        f"{sheet.at((zoned != zoned[0]).argmax())}: some times have a time zone and some have none",
-    )
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        times = pd.to_datetime(written, format="mixed", errors="coerce", utc=bool(zoned.any()))
-    return pd.DatetimeIndex(times), order
-
-
-def _order(
-    sheet: Sheet, text: pd.Series, first: pd.Series, second: pd.Series, usual: Order | None
-) -> Order:
-    days_first, days_second = (first > 12).sum(), (second > 12).sum()
-    if days_first or days_second:
-        return "day-first" if days_first >= days_second else "month-first"
-    if usual:
-        return usual
-    row = ((first - second).abs() > 0).argmax()
-    raise InputError(
-        f"{sheet.at(row)}: the date {text[row]!r} is ambiguous, and no other settles it. "
-        "Say --dates day-first or --dates month-first"
-    )
-
-
-def _step(
-    sheet: Sheet, times: pd.Index, rows: np.ndarray, known: str | float | None
-) -> str | float:
-    def between(position: int) -> str:
-        first, second = sheet.lines[rows[position : position + 2]]
-        return f"{sheet.path}, lines {first} and {second}"
-
-    require(len(times) >= 3, f"{sheet.path} has too few rows for a time series: {len(times)}")
+    if others:
+        times = pd.Index(_joined(sheet, first, others))
+    elif isinstance(known, float) and isinstance(sheet.cells(first).dtype, pd.PeriodDtype):
+        times = pd.Index(sheet.cells(first).astype("int64").astype(float))  # as version 1 read them
+    elif _is_count(sheet, first, known):
+        times = pd.Index(sheet.numbers(first))
+        sheet.notes.append(f"The time {first!r} is a number, not a date, and is continued as one.")
+    else:
+        times = pd.Index(sheet.dates(first))
+        if sheet.cells(first).dtype.kind in "iuf" or sheet.text(first)[0].isdigit():
+            sheet.notes.append(f"Read {first!r} as dates: {sheet.text(first)[0]} is {times[0]}.")
+    require(not times.hasnans, f"{sheet.at(times.isna().argmax())}: the time is missing")
     dated = isinstance(times, pd.DatetimeIndex)
     require(
         known is None or isinstance(known, str) == dated,
         f"{sheet.path}: the model was fitted on times that are {'numbers' if dated else 'dates'}",
     )
-    jumps = (times[1:] - times[:-1]).total_seconds() if dated else times[1:] - times[:-1]
-    jumps = jumps.to_numpy()
-    if (jumps == 0).any():
-        first = (jumps == 0).argmax()
-        raise InputError(
-            f"{between(first)}: duplicate time {times[first]} ({(jumps == 0).sum():,} in all). "
-            "A series needs one row per time"
+    return times
+
+
+def read_axis(
+    sheet: Sheet, times: pd.Index, known: Step | None = None, rows: np.ndarray | None = None
+) -> Axis:
+    """The axis of the whole sheet, or of the ``rows`` that are one series of a long table."""
+    rows = np.arange(len(times)) if rows is None else rows
+    notes = [] if times[rows].is_monotonic_increasing else ["Sorted the rows by time."]
+    rows = _without_repeats(sheet, times, rows[times[rows].argsort(kind="stable")], notes)
+    require(len(rows) >= 3, f"{sheet.path} has too few rows for a time series: {len(rows)}")
+    times = times[rows]
+
+    def between(position: int) -> str:
+        (first, second), (start, end) = (
+            x[position : position + 2] for x in (sheet.lines[rows], times)
         )
-    usual = float(np.sort(jumps)[(len(jumps) - 1) // 2])
-    shown = pd.Timedelta(seconds=usual) if dated else f"{usual:g}"
-    uneven = np.abs(jumps / usual - 1)
-    if dated:
-        # A calendar's months and working days are regular without being equally long.
-        for step in filter(None, (known, pd.infer_freq(times))):
-            if (pd.date_range(times[0], periods=len(times), freq=step) == times).all():
-                break
-        else:
-            step = None
-    else:
-        step = float(jumps.mean()) if uneven.max() < 0.01 else None
-    if step is None:
-        gaps = uneven > (0.25 if uneven.max() > 0.25 else 0)
-        first = gaps.argmax()
-        raise InputError(
-            f"{between(first)}: a gap or an uneven step in time, from {times[first]} to "
-            f"{times[first + 1]}, where the usual step is {shown} ({gaps.sum():,} in all). "
-            "Add a row for each missing time; its other cells may be empty"
+        return f"{sheet.path}, lines {first} and {second}: from {start} to {end}"
+
+    # Hours are even in UTC, but days and shifts are even on the local clock.
+    zone = getattr(times, "tz", None)
+    daily = zone is None or (times[1:] - times[:-1]).median() > pd.Timedelta(hours=22)
+    clocks = {local: _on_clock(times, local) for local in (daily, not daily)[: 2 if zone else 1]}
+    fits = {local: steps.fit(clock, known) for local, clock in clocks.items() if clock.is_unique}
+    local = min(fits, key=lambda local: np.abs(fits[local].errors).sum())
+    step, jumps, errors = fits[local]
+
+    shown = steps.describe(step)
+    uneven = (jumps < 1) | ((np.abs(errors) > steps.JITTER) & (jumps + errors < 2))
+    if known is not None and (np.median(np.abs(errors)) > 0.01 or uneven.any() or min(jumps) > 1):
+        own = steps.describe(steps.fit(clocks[local], None).step)
+        require(
+            own == shown,
+            f"{sheet.path} has a time step of {own}, and the model was fitted on {shown}",
         )
+    if uneven.any():
+        raise InputError(
+            f"{between(int(uneven.argmax()))} is an uneven step, where the usual one is {shown} "
+            f"({uneven.sum():,} in all). Correct the time, or resample the file to one step"
+        )
+    places = np.concatenate([[0], jumps.cumsum()]).astype(np.int64)
+    absent, longest = places[-1] + 1 - len(rows), between(int(jumps.argmax()))
     require(
-        known in (None, step) or (not dated and abs(float(step) / float(known or step) - 1) < 0.01),
-        f"{sheet.path} has a time step of {step}, and the model was fitted on {known}",
+        absent <= len(rows),
+        f"{longest} is the longest gap, and {absent:,} of {places[-1] + 1:,} steps of {shown} have "
+        "no row. Correct the time, cut the file there, or resample it to a longer step",
     )
-    return step
+    if absent:
+        notes.append(
+            f"No row for {counted(absent, 'step')} of {shown}, as after a holiday, a clock change "
+            f"or an outage: they count as missing. The longest gap is in {longest}."
+        )
+    last = clocks[local][-1]
+    if jitter := np.abs(errors[np.abs(errors) <= steps.JITTER]).max(initial=0).round(6):
+        notes.append(f"The times stray by up to {jitter:.2%} of a step of {shown}; taken as even.")
+        last = steps.rounded(last, step, jitter)
+    grid = _in_zone(steps.around(last, step, places[-1], 0), zone, local)
+    taken = np.full(len(grid), -1)
+    taken[places] = rows
+    return Axis(grid, taken, step, notes, local)
+
+
+def _is_clock(sheet: Sheet, name: str) -> bool:
+    text = sheet.text(name).dropna()
+    return text.str.fullmatch(TIME_OF_DAY).mean() > 0.9 if len(text) else False
+
+
+def _is_count(sheet: Sheet, name: str, known: Step | None) -> bool:
+    """Numbers stay numbers, unless they spell dates or are a spreadsheet's serials."""
+    if sheet.kind(name) != "number" and not sheet.text(name).str.fullmatch(r"\d+([.,]\d+)?").all():
+        return False
+    if known is not None:
+        return not isinstance(known, str)
+    values = sheet.numbers(name)
+    if ((values >= dates.SERIALS[0]) & (values <= dates.SERIALS[1])).all():
+        return not re.search("date|datum|fecha|time|day|month|week", folded(name))
+    if sheet.text(name).str.fullmatch(dates.COMPACT).all():
+        return False
+    weekly = sheet.text(name).str.fullmatch(r"(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])").all()
+    require(
+        not (weekly and np.ptp(values // 100) > 0),
+        f"{sheet.at(0)}: {values[0]:.0f} looks like a year and a week. Write it as 2024-W05",
+    )
+    return True
+
+
+def _joined(sheet: Sheet, first: str, others: list[str]) -> pd.Series:
+    """A day, or a year, a month and a day; then a clock time, or an hour and a minute."""
+    parts = [
+        sheet.text(name).str.replace(r"^(\d+)\.0+$", r"\1", regex=True) for name in (first, *others)
+    ]
+    if parts[0].str.fullmatch(r"\d{4}").all():
+        day, clock = parts[0].str.cat(parts[1:3], sep="-"), parts[3:]
+    else:
+        day, clock = sheet.dates(first).dt.strftime("%Y-%m-%d"), parts[1:]
+    if clock and not _is_clock(sheet, others[-1]):
+        clock = [(c if i else "00" + c).str.pad(2, fillchar="0") for i, c in enumerate(clock)]
+        clock = [clock[0].str[-2:] + ":00"] if len(clock) == 1 else [clock[0].str[-2:], *clock[1:]]
+    text = day.astype(object) + (
+        " " + clock[0].str.cat(clock[1:], sep=":").astype(object) if clock else ""
+    )
+    times = pd.Series(dates.from_text(text, None))
+    if times.hasnans:
+        row = int(times.isna().argmax())
+        raise InputError(
+            f"{sheet.at(row)}: {text[row]!r} is not a date or a time. "
+            "Give the --time columns in order, from the year to the minute"
+        )
+    return times
+
+
+def _without_repeats(
+    sheet: Sheet, times: pd.Index, rows: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    """Only the hour that the clock passes twice in autumn may occur twice."""
+    again = times[rows].duplicated()
+    twice = times[rows][again]
+    if not len(twice):
+        return rows
+    wrong = np.ones(len(twice), bool)
+    if isinstance(twice, pd.DatetimeIndex) and twice.tz is None and twice.is_unique:
+        once = (twice.tz_localize(z, "NaT", "shift_forward").notna() for z in dates.ZONES)
+        wrong = min(once, key=np.sum)
+    if wrong.any():
+        place = np.flatnonzero(again)[wrong.argmax()]
+        first, second = sheet.lines[rows[place - 1 : place + 1]]
+        raise InputError(
+            f"{sheet.path}, lines {first} and {second}: duplicate time {times[rows[place]]} "
+            f"({wrong.sum():,} in all). A series needs one row per time. If another column "
+            "completes the time, give --time for it too"
+        )
+    notes.append(
+        f"Daylight saving ends at {twice[0]}: left out the second row of "
+        f"{counted(len(twice), 'repeated time')}."
+    )
+    return rows[~again]
+
+
+def _on_clock(times: pd.Index, local: bool) -> pd.Index:
+    if getattr(times, "tz", None) is None:
+        return times
+    return times.tz_localize(None) if local else times.tz_convert(None)
+
+
+def _in_zone(times: pd.Index, zone: object, local: bool) -> pd.Index:
+    if zone is None:
+        return times
+    if local:
+        return times.tz_localize(zone, np.ones(len(times), bool), "shift_forward")
+    return times.tz_localize("UTC").tz_convert(zone)
