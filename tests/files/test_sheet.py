@@ -81,7 +81,17 @@ def test_a_cell_unlike_its_column_is_named(cells, cause):
 
 
 @pytest.mark.parametrize(
-    "cells", [["1st", "2nd", "3rd"], ["3A", "3B", "4A"], ["A1", "A2"], ["10-20", "20-30"], ["8:30"]]
+    "cells",
+    [
+        ["1st", "2nd", "3rd"],
+        ["3A", "3B", "4A"],
+        ["A1", "A2"],
+        ["10-20", "20-30"],
+        ["8:30"],
+        ["18.00.00"],
+        ["1234-56-78"],
+        ["DECK 101"],
+    ],
 )
 def test_labels_with_digits_are_text(cells):
     assert sheet(cells).kind("x") == "text"
@@ -141,9 +151,10 @@ def test_serials_are_dates_only_under_such_a_name():
     ]
 
 
-def test_a_day_and_a_month_are_never_swapped_to_fit():
-    with pytest.raises(InputError, match="'02/13/2024' in the column 'x' is not a date"):
-        sheet(["13/02/2024", "14/02/2024", "02/13/2024"]).dates("x")
+@pytest.mark.parametrize("cell", ["02/13/2024", "2/13/24 9:00 PM", "2024.13.02"])
+def test_a_day_and_a_month_are_never_swapped_to_fit(cell):
+    with pytest.raises(InputError, match=f"'{cell}' in the column 'x' is not a date"):
+        sheet(["13/02/2024", "14/02/2024", cell]).dates("x")
 
 
 def test_a_later_file_is_read_as_the_first_unless_it_shows_otherwise():

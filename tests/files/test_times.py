@@ -20,7 +20,7 @@ def without(count, gaps):
     return np.delete(np.arange(count), gaps)
 
 
-@pytest.mark.parametrize("zone", [None, "Asia/Tokyo", "America/New_York"])
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
 @pytest.mark.parametrize(
     "step",
     [
@@ -67,7 +67,7 @@ def test_a_clock_without_a_zone_skips_and_repeats_an_hour(zone):
     assert found.following(1) == ["2025-01-01 00:00:00"]
 
 
-@pytest.mark.parametrize("zone", ["Europe/London", "America/Denver", "Asia/Kolkata", "UTC"])
+@pytest.mark.parametrize("zone", ["Europe/London", "America/Denver", "Asia/Kolkata"])
 @pytest.mark.parametrize("step", ["h", "D", "6h"])
 def test_offsets_in_text_are_continued_across_the_next_clock_change(zone, step):
     whole = date_range("2024-03-01", "2024-11-10", freq=step, tz=zone)

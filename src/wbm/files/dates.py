@@ -9,7 +9,10 @@ import pandas as pd
 from wbm.files.options import Order
 
 CLOCK = r"\d\d?(:\d\d(:\d\d(\.\d+)?)?|\.\d\d\.\d\d)( ?[AaPp][Mm])?"
-MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
+MONTH = (
+    r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\.?"
+)
 YEAR_LAST = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
 DAY = (
     r"\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d"
@@ -72,6 +75,14 @@ def evident_order(text: pd.Series) -> tuple[Order | None, pd.Series]:
     return order if (first > 12).any() or (second > 12).any() else None, (first - second).abs() > 0
 
 
+def mostly_dates(text: pd.Series) -> bool:
+    """Whether nine cells in ten are dates, and not only shaped like one, as 1234-56-78 is."""
+    if not 10 * text.str.fullmatch(f"({DATE})").sum() > 9 * len(text):
+        return False
+    text = pd.Series(text.to_numpy(object)[:: len(text) // 100 + 1])
+    return from_text(text, evident_order(text)[0]).notna().mean() > 0.5
+
+
 def from_text(text: pd.Series, order: Order | None) -> pd.DatetimeIndex:
     """NaT for what is no date. Times with an offset stay in their zone."""
     months = text.str.extract(SHORT_MONTH).dropna()
@@ -92,6 +103,7 @@ def from_text(text: pd.Series, order: Order | None) -> pd.DatetimeIndex:
     text = text.str.replace(r"^(\d\d?[./-]\d\d?[./-])(\d\d)\b", r"\g<1>20\2", regex=True)
     for spelling, plain in {**RESPELLINGS, YEAR_LAST: iso}.items():
         text = text.str.replace(spelling, plain, regex=True)
+    text = text.mask(text.str.match(r"\d{4}[./-](1[3-9]|[2-9]\d)[./-]", na=False))
     local = text.str.replace(OFFSET, r"\1", regex=True)
     zoned = (local != text) & text.notna()
     wall = _parse(local).tz_localize(None) + late

@@ -113,7 +113,7 @@ class Sheet:
         """What most cells hold. A column without any values counts as numbers."""
         if self._cells[name].dtype.kind not in "iuf":
             sample = self._sample(name)
-            if 10 * sample.str.fullmatch(f"({dates.DATE})").sum() > 9 * len(sample):
+            if dates.mostly_dates(sample):
                 return "date"
             parts = _amounts(sample.str.lstrip("<>≤≥~= "), "|".join(DIGITS.values()))
             # 1st, 2nd and 3A, 4B are labels: a unit that is a word must be the same throughout.

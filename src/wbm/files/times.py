@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from wbm.errors import InputError, require
 from wbm.files import dates, steps
+from wbm.files.grid import TEXT
 from wbm.files.options import Names
 from wbm.files.sheet import Sheet
 from wbm.files.steps import Step
@@ -98,10 +100,9 @@ def read_axis(
     times = times[rows]
 
     def between(position: int) -> str:
-        (first, second), (start, end) = (
-            x[position : position + 2] for x in (sheet.lines[rows], times)
-        )
-        return f"{sheet.path}, lines {first} and {second}: from {start} to {end}"
+        first, second = sheet.lines[rows[position : position + 2]]
+        span = f"from {times[position]} to {times[position + 1]}"
+        return f"{sheet.path}, lines {first} and {second}: {span}"
 
     # Hours are even in UTC, but days and shifts are even on the local clock.
     zone = getattr(times, "tz", None)
@@ -180,11 +181,10 @@ def _joined(sheet: Sheet, first: str, others: list[str]) -> pd.Series:
     else:
         day, clock = sheet.dates(first).dt.strftime("%Y-%m-%d"), parts[1:]
     if clock and not _is_clock(sheet, others[-1]):
-        clock = [(c if i else "00" + c).str.pad(2, fillchar="0") for i, c in enumerate(clock)]
-        clock = [clock[0].str[-2:] + ":00"] if len(clock) == 1 else [clock[0].str[-2:], *clock[1:]]
-    text = day.astype(object) + (
-        " " + clock[0].str.cat(clock[1:], sep=":").astype(object) if clock else ""
-    )
+        clock = [part.str.pad(2, fillchar="0") for part in clock]
+        clock = clock if clock[1:] else [clock[0] + ":00"]
+    text = (day.astype(TEXT) + " " + reduce(lambda a, b: a + ":" + b, clock)) if clock else day
+    text = text.astype(object)
     times = pd.Series(dates.from_text(text, None))
     if times.hasnans:
         row = int(times.isna().argmax())
