@@ -46,6 +46,7 @@ def workbook(path, rows):
         ("site,y\na,1.5\nsite,y\n# from the second file\nb,2\n", [2, 5]),
         ("site,y\na,1.5\nb,2\n\nTotal:,3.5\nMEAN,1.75\n", [2, 3]),
         ("site,y\n-,[mg/m3]\na,1.5\nb,2\n", [3, 4]),
+        ("site,y\n,-\na,1.5\nb,2\n", [3, 4]),
         ("site,y\na\0\0,1.5\nb,2\n", [2, 3]),
     ],
 )

@@ -130,6 +130,11 @@ def test_periods_in_parquet(tmp_path):
         assert read_axis(sheet, read_times(sheet, ("time",), 1.0), 1.0).following(1) == [653]
 
 
+def test_a_step_that_version_1_found_in_utc_gives_the_same_instants():
+    months = date_range("2024-01", periods=9, freq="MS", tz="Asia/Tokyo").astype(str)
+    assert axis(months[:7], "ME").following(2) == months[7:].tolist()
+
+
 def test_a_time_in_several_columns():
     whole = date_range("2024-01-30 01:00", periods=72, freq="h")
     days, before = whole.normalize(), whole - pd.Timedelta(hours=1)
@@ -162,6 +167,8 @@ HOURS = date_range("2024-06-01", periods=30, freq="h")
         (HOURS, "D", "step of h, and the model was fitted on 1 d"),
         (date_range("2024-01-01", periods=30), "B", "fitted on one working day"),
         (date_range("2024-01-01", periods=30), "MS", "fitted on MS"),
+        (date_range("2024", periods=9, freq="MS"), "ME", "step of MS"),
+        (date_range("2024", periods=9, freq="ME"), "MS", "step of ME"),
         (HOURS, 1.0, "times that are numbers"),
         (HOURS.strftime("%H:%M"), None, "has no date"),
         (["Jan-05", "Jan-06", "Jan-07"], None, "'Jan-05' .* not a date, such as"),

@@ -220,6 +220,8 @@ def _table(
 def _holds_units(rows: pd.DataFrame) -> bool:
     """Whether the first row has no number and no cell of a later row, and a word above numbers."""
     first, *later = ([cell.strip().lower() for cell in row] for row in rows.to_numpy().tolist())
+    if set(first) <= {"", "-"}:  # quantities without a unit
+        return True
     words = [
         (cell, below) for cell, *below in zip(first, *later, strict=True) if cell not in NO_VALUE
     ]

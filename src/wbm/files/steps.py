@@ -106,11 +106,12 @@ def _count(times: pd.DatetimeIndex, step: str) -> np.ndarray:
     if length := _fixed(step):
         return np.asarray((times[1:] - times[:-1]) / length)
     offset = _offset(step)
-    if isinstance(offset, offsets.MonthBegin):
+    if isinstance(offset, offsets.MonthBegin) and not times.is_month_end.all():
         return np.diff(times.year * 12 + times.month) / offset.n
     times = times if isinstance(offset, offsets.BusinessHour) else times.normalize()
     grid = pd.date_range(times[0], times[-1], freq=offset)
-    return np.diff(grid.searchsorted(times) - 0.5 * ~times.isin(grid))
+    placed = times.isin(grid)
+    return np.where(placed[1:] & placed[:-1], np.diff(grid.searchsorted(times)), 0.5)
 
 
 def _fixed(step: str) -> pd.Timedelta | None:
