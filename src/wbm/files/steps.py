@@ -28,7 +28,8 @@ def fit(times: pd.Index, known: Step | None) -> Fit:
     if isinstance(times, pd.DatetimeIndex):
         with warnings.catch_warnings(action="ignore"):  # of the type that pandas 4 will return
             step = known or pd.infer_freq(times)
-        if isinstance(step, str) and around(times[0], step, 0, len(times) - 1).equals(times):
+        exact = step and pd.date_range(times[0], periods=len(times), freq=_offset(str(step)))
+        if step and times.equals(exact):
             return Fit(step, np.ones(len(times) - 1), np.zeros(len(times) - 1))
         step = known or _calendar(times) or _length(times)
         ratios = _count(times, str(step))
