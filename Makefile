@@ -2,6 +2,7 @@ PYTHON ?= python3
 PROFILE ?= cpu
 RESULTS ?= $(if $(filter cpu,$(PROFILE)),results,results-$(PROFILE))
 WBM_DATA_DIR ?= data
+EVERY ?= 1
 BIN := .venv/bin
 READY := .venv/.installed
 
@@ -13,7 +14,7 @@ SKIPPED := example first_result headline $(if $(wildcard $(WBM_DATA_DIR)/*_IN.h5
 EXPERIMENTS ?= $(subst $(space),$(comma),$(sort $(filter-out $(SKIPPED),$(ALL))))
 
 # The predicted fields that the report shows: the first seed's, under Cauchy training noise.
-PACK := --fields '*-cauchy*[0-9]-seed0-*'
+PACK = --every $(EVERY) --fields '*-cauchy*[0-9]-seed0-*'
 
 .PHONY: help run test test-slow test-slurm test-gpu setup lint data reproduce figures bench
 

@@ -45,7 +45,9 @@ class Picture:
         for axes in figure.axes:
             # Matplotlib's own search would skip every label that starts with an underscore.
             labels = {str(line.get_label()): line for line in axes.lines}
-            entries |= {k: line for k, line in labels.items() if k and not k.startswith("_child")}
+            for label, line in labels.items():
+                if label and not label.startswith("_child"):
+                    entries.setdefault(label, line)
             for axis in (axes.xaxis, axes.yaxis):
                 if axis.get_scale() == "log":
                     _plain_ticks(axis)

@@ -60,7 +60,12 @@ def plot(
 
 
 def errors(
-    name: str, source: str, runs: pd.DataFrame, paired: Sequence[str] = ("wbm",), x: str = "sigma"
+    name: str,
+    source: str,
+    runs: pd.DataFrame,
+    paired: Sequence[str] = ("wbm",),
+    x: str = "sigma",
+    note: str = "",
 ) -> Part:
     """The errors as a figure and a table. A second panel has the ``paired`` methods over MSE."""
     if not has_curve(pick(runs, method="mse")):
@@ -71,7 +76,7 @@ def errors(
     plots.curves(left, runs, x)
     for axes in right:
         plots.ratios(axes, pd.concat([pick(runs, method="mse"), compared]), x)
-    yield Picture(name, figure, situation(runs), small_print(runs), source)
+    yield Picture(name, figure, situation(runs), f"{small_print(runs)} {note}".strip(), source)
     yield by_level(name, runs, x)
 
 

@@ -85,7 +85,8 @@ def _verdicts(name: str, claims: list[Claim]) -> Iterator[Table]:
         effect = finding.effect
         seeds = f"{effect.count} ({effect.confidence:.0%})" if effect else ABSENT
         row = {"Verdict": finding.verdict.words, "Ratio": interval(effect), "Seeds": seeds}
-        more = {"Set-up": finding.setup, "Notes": " ".join(finding.notes)}
+        notes = [*finding.notes, *["Runs are missing."] * bool(finding.missing)]
+        more = {"Set-up": finding.setup, "Notes": " ".join(notes)}
         return row | {heading: text for heading, text in more.items() if text}
 
     rows, tests, variants = [], [], []

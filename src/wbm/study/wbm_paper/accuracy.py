@@ -35,7 +35,8 @@ def figures_1_and_2(study: Study) -> Part:
     for figure, noise, region in ((1, "cauchy", HIGHER), (2, "gaussian", SAME)):
         experiments = f"wdrl_{noise}", f"ns_{noise}"
         shown = omit(pick(study.beside(*experiments), noise=noise), method="robust_wbm")
-        yield from errors(f"fig0{figure}", f"Figure {figure}", shown[~scaled(shown)], ["wdrl"])
+        names, note = (f"fig0{figure}", f"Figure {figure}"), "No loss has relative scaling."
+        yield from errors(*names, shown[~scaled(shown)], ["wdrl"], note=note)
         noisy = pick(study.runs(*experiments), noise=noise)
         yield ordering(f"fig{figure}", f"Fig. {figure}", noisy, "wdrl", region)
 
@@ -100,7 +101,7 @@ def figure_20(study: Study) -> Part:
     smallest = runs.batch_size.idxmin()
     terms = {
         "epochs": runs[runs.epochs == runs.epochs[smallest]],
-        "steps": runs[np.isclose(steps, steps[smallest], rtol=0.01)],
+        "steps": runs[np.isclose(steps, steps[smallest], rtol=0.01) & (runs.method != "mse")],
     }
     shown = {f"Equal {what}": own for what, own in terms.items() if own.batch_size.nunique() > 1}
     yield from cases("fig20", "Figure 20", situation(runs), shown, "batch_size")
