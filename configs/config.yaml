@@ -32,7 +32,7 @@ dataset:  # what a data set's file may leave out
     _target_: wbm.losses.MSELoss
 
 preset: ${profile.default}  # the data set's section of the profile
-optimizer: adamw  # or muon
+optimizer: adamw  # or muon, or soap
 epochs: ${preset.epochs}
 batch_size: ${preset.batch_size}
 learning_rate: ${preset.learning_rate}

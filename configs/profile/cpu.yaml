@@ -21,7 +21,14 @@ transport: *field
 navier_stokes: {<<: *field, time: 1.0, resolution: 128, periodic: true}
 ett: {look_back: 336, horizon: 96, stride: 1, epochs: 1, batch_size: 32, learning_rate: 0.001}
 friedman: {train: 2048, epochs: 30, batch_size: 32, learning_rate: 0.01, schedule: cosine}
-table: {epochs: 30, batch_size: 64, learning_rate: 0.005, schedule: cosine}
+table:  # the recipe of `wbm fit`, which takes the epochs and the batch size from the table
+  epochs: null
+  batch_size: null
+  learning_rate: 0.02
+  weight_decay: 0.05
+  betas: [0.9, 0.99]
+  schedule: cosine
+  average: 0.95
 series: {epochs: 5, batch_size: 64, learning_rate: 0.003, schedule: cosine}
 cifar:
   train: 5000

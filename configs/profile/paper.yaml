@@ -19,7 +19,14 @@ transport: {<<: *field, validation: 256}
 navier_stokes: {<<: *field, train: 250, test: 128, time: 1.0, resolution: 128}
 ett: {look_back: 336, horizon: 96, stride: 1, epochs: 1, batch_size: 32, learning_rate: 0.001}
 friedman: {train: 2048, epochs: 30, batch_size: 32, learning_rate: 0.01, schedule: cosine}
-table: {epochs: 100, batch_size: 64, learning_rate: 0.005, schedule: cosine}
+table:  # the recipe of `wbm fit`, which takes the epochs and the batch size from the table
+  epochs: null
+  batch_size: null
+  learning_rate: 0.02
+  weight_decay: 0.05
+  betas: [0.9, 0.99]
+  schedule: cosine
+  average: 0.95
 series: {epochs: 20, batch_size: 64, learning_rate: 0.003, schedule: cosine}
 fields: *field
 cifar:

@@ -15,7 +15,7 @@ def load(folder: str | Path, config_dir: str | Path | None = None) -> "TrainedRu
     """The model in a run's folder, or in a folder of ``wbm fit``. Both have ``predict``.
 
     A run's model maps a tensor to a tensor, in the scaled units that it trained in. A fitted model
-    maps an array to an array, in the units of its file.
+    maps a table's DataFrame to a DataFrame, or an array to an array, in the units of its file.
 
     A run's record names the model's class, and that is imported and called. So load only runs that
     you trust. ``config_dir`` is the ``--config-dir`` of a run whose class is in that folder.

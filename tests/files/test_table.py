@@ -16,7 +16,8 @@ def read(path, target="CO", missing=(), decimal=None, **roles):
 
 def assert_holds(samples, frame):
     assert samples.layout.levels == {"site": ("café", "park")}
-    np.testing.assert_array_equal(samples.inputs.T, [frame.site == "park", frame.wind])
+    days = 20158 + np.arange(60) / 4  # since 1970
+    np.testing.assert_array_equal(samples.inputs.T, [days, frame.site == "park", frame.wind])
     np.testing.assert_array_equal(samples.targets[:, 0], frame.CO)
 
 
@@ -54,7 +55,6 @@ def test_says_what_it_left_out_and_filled_in(frame, save):
     notes = " ".join(samples.notes)
     assert "Left out 2 rows with a missing target: line 6, 7." in notes
     assert "missing inputs of 1 row with the column's median: wind (1)" in notes
-    assert "'time': it holds dates" in notes
 
 
 @pytest.mark.parametrize("cell", ["3.l", "<0.1", "inf"])
@@ -79,7 +79,7 @@ def test_a_mark_that_could_mean_thousands_needs_a_word(frame, save):
         (lambda f: f[:10], "too few rows with a target: 10"),
         (lambda f: f[:0], "no rows"),
         (lambda f: f.assign(CO=1), "constant"),
-        (lambda f: f[["time", "CO"]], "no column to learn from"),
+        (lambda f: f[["wind", "CO"]].assign(wind=1), "no column to learn from"),
         (lambda f: f.rename(columns={"site": "wind"}), "more than one column named 'wind'"),
     ],
 )

@@ -65,11 +65,13 @@ def test_a_series_is_forecast_past_its_end(succeed):
     EXAMPLE["hourly"](np.random.default_rng(0)).to_csv("hourly.csv", index=False)
     series = ["--target", "CO", "--time", "time", "--horizon", 24]
     succeed("fit", "hourly.csv", *series, "--out", "model", "--epochs", 8)
-    succeed("predict", "model", "hourly.csv", "--out", "out.csv")
+    succeed("predict", "model", "hourly.csv", "--out", "out.csv", "--interval", 0.9)
     out, hours = pd.read_csv("out.csv"), np.arange(1440, 1464)
     assert out.time.tolist() == [f"2025-04-30 {hour:02}:00:00" for hour in range(24)]
     truth = 2 + np.sin(2 * np.pi * hours / 24) + 0.5 * np.sin(2 * np.pi * hours / 168)
     assert (out.CO - truth).abs().mean() < 0.2
+    assert pd.Series(truth).between(out["CO low"], out["CO high"]).mean() > 0.8
+    assert "trivial" in succeed("evaluate", "model", "hourly.csv")
 
 
 def test_fields_come_back_in_their_units(succeed):
@@ -80,6 +82,7 @@ def test_fields_come_back_in_their_units(succeed):
     succeed("predict", "model", "heat.npz", "--out", "out.npz")
     error = np.load("out.npz")["after"] - 300 - 1000 * heat["after"]
     assert np.abs(error).mean() < 0.5 * np.abs(1000 * heat["after"]).mean()
+    assert f"{np.abs(error).mean():.4g}" in succeed("evaluate", "model", "heat.npz")
 
 
 def test_nothing_is_overwritten_unasked_and_no_input_ever(wbm, succeed):
@@ -101,7 +104,7 @@ def test_text_that_is_copied_stays_text(succeed, sensors):
     sensors[:3].assign(note=["=1+1", "@SUM(A1)", "-5"]).to_csv("new.csv", index=False)
     succeed("predict", "model", "new.csv", "--keep", "note", "--out", "out.csv")
     out = pd.read_csv("out.csv")
-    assert out.columns[-1] == "'=CO" and out.note.tolist() == ["'=1+1", "'@SUM(A1)", "-5"]
+    assert out.columns[-2] == "'=CO" and out.note.tolist() == ["'=1+1", "'@SUM(A1)", "-5"]
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:-1] + bytes([b[-1] ^ 1])])

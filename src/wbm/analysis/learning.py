@@ -21,7 +21,7 @@ def by_epoch(runs: pd.DataFrame, score: str) -> pd.DataFrame:
         history = pd.DataFrame(read_history(run.folder), dtype=float)
         values = column(history, score).set_axis(column(history, "epoch"))
         values = (100 - values if score.endswith("accuracy") else values).reindex(
-            range(1, run.epochs + 1)
+            range(1, (len(history) if pd.isna(run.epochs) else int(run.epochs)) + 1)
         )
         curves[index] = values.fillna(math.inf) if run.status == "diverged" else values
     return pd.DataFrame(curves).reindex(columns=runs.index)

@@ -1,12 +1,8 @@
 """``wbm compare``: which loss suits this file?"""
 
 from argparse import ArgumentParser
-from pathlib import Path
 
 from wbm.cli import own_data
-from wbm.errors import require
-from wbm.files.writing import check_output
-from wbm.fitting.settings import LOSSES
 
 USUAL = ("robust_wbm", "l1", "huber", "mse", "wbm")
 
@@ -17,37 +13,26 @@ def main() -> None:
     parser.add_argument(
         "--loss",
         action="append",
-        choices=LOSSES,
-        help=f"default: {', '.join(USUAL)}" + own_data.REPEAT,
+        help=f"{own_data.LOSS_HELP} (default: {', '.join(USUAL)})" + own_data.REPEAT,
     )
-    parser.add_argument("--seeds", type=int, default=5, help="trainings of each loss (default: 5)")
-    parser.add_argument(
-        "--out", type=Path, default=Path("compare.png"), help="the picture (default: compare.png)"
-    )
+    parser.add_argument("--seeds", type=int, default=5, help="held-out folds (default: 5)")
+    own_data.add_picture(parser, "compare.png")
     options = own_data.parse(parser)
-    losses = list(dict.fromkeys(options.loss or USUAL))
-    settings = own_data.settings(options, losses[0])
-    require(options.out.suffix.lower() in (".png", ".pdf", ".svg"), "--out must be PNG, PDF or SVG")
-    check_output(options.out, options.force, [options.file])
-    samples, _ = own_data.read(options)
+    losses = {name: own_data.find_loss(name, options.config_dir) for name in options.loss or USUAL}
+    settings = own_data.settings(options, USUAL[0])
+    own_data.check_picture(options)
+    samples = own_data.read(options)
 
     # These are slow to import, and bad input has been refused by now.
-    from tqdm import tqdm
-
     from wbm.fitting.compare import compare
     from wbm.fitting.picture import draw_comparison
 
-    own_data.limit_threads(samples.layout.kind)
-    with tqdm(total=len(losses) * options.seeds, unit="fit", leave=False, disable=None) as bar:
-        comparison = compare(samples, losses, options.seeds, settings, bar.update)
+    with own_data.progress_bar() as progress:
+        comparison = compare(samples, losses, options.seeds, settings, progress)
     print(f"\n{comparison.table()}\n")
-    print(f"Held-out mean absolute error over {options.seeds} seeds, in {comparison.unit},")
-    print("with spikes capped. The trivial predictor is the median target.")
-    if comparison.mispaired_share:
-        print(
-            f"It is corrected for {comparison.mispaired_share:.0%} of the targets, which look "
-            "unrelated to their inputs."
-        )
+    print(f"Held-out mean absolute error over {options.seeds} folds, in {comparison.unit}.")
+    print(f"It leaves out the {comparison.doubted_share:.1%} of the targets that look wrong.")
+    print("The trivial predictor is the median target.")
     print(f"\n{comparison.recommendation}")
     draw_comparison(options.out, comparison)
     print(f"Wrote {options.out}")

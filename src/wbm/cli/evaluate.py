@@ -1,12 +1,15 @@
 """``wbm evaluate``."""
 
 import argparse
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tabulate import tabulate
 
+from wbm.cli import evaluate_model
 from wbm.errors import require
+from wbm.fitting.settings import MODEL_FILE
 from wbm.runs.config import PLACES, Config
 from wbm.runs.summary import LABELS
 from wbm.sweeps.grids import parse_grid, points
@@ -14,9 +17,22 @@ from wbm.sweeps.plan import composing, plan, searching
 
 
 def main() -> None:
+    if any(map(_is_fitted_model, sys.argv[1:])):
+        evaluate_model.main()
+    else:
+        _evaluate_run()
+
+
+def _is_fitted_model(argument: str) -> bool:
+    return Path(argument).name == MODEL_FILE or Path(argument, MODEL_FILE).is_file()
+
+
+def _evaluate_run() -> None:
     parser = argparse.ArgumentParser(
         description="Score a trained run on other test data: dataset.size=64, or noise=gaussian "
-        "sigma=0.1,0.5. It trains nothing, and writes no record."
+        "sigma=0.1,0.5. It trains nothing, and writes no record.",
+        epilog="For a model of `wbm fit`, use `wbm evaluate MODEL FILE`. It scores a labelled "
+        "file beside the baselines, and draws the errors. `wbm evaluate MODEL --help` says more.",
     )
     parser.add_argument("run", type=Path, metavar="RUN", help="a run's folder")
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")

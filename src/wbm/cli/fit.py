@@ -2,96 +2,164 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wbm.cli import own_data
-from wbm.errors import InputError
-from wbm.files.wording import listed
+from wbm.errors import InputError, require
+from wbm.files.wording import counted, listed
 from wbm.files.writing import check_output, rounded, write_csv
-from wbm.fitting.settings import LOSSES, MODEL_FILE, Settings
+from wbm.fitting.settings import MODEL_FILE, THRESHOLD, Settings
 
 if TYPE_CHECKING:
     from wbm.files.samples import Samples
-    from wbm.files.series import Series
-    from wbm.fitting.model import Model
+    from wbm.files.sheet import Sheet
+    from wbm.fitting.fit import Fit
+    from wbm.fitting.suspects import Suspects
 
 SUSPECTS_FILE = "suspects.csv"
 
 
 def main() -> None:
+    options = _parse()
+    settings = own_data.settings(options, own_data.find_loss(options.loss, options.config_dir))
+    outputs = [options.out / MODEL_FILE, options.out / SUSPECTS_FILE]
+    if options.cleaned:
+        require(options.cleaned.suffix.lower() == ".csv", "--cleaned must end in .csv")
+        taken = [path.resolve() for path in (options.out, *outputs)]
+        require(options.cleaned.resolve() not in taken, "--cleaned needs a name of its own")
+        outputs.append(options.cleaned)
+    for path in outputs:
+        check_output(path, options.force, [options.file])
+    require(0 <= options.threshold <= 1, "--threshold is a probability, from 0 to 1")
+    samples = own_data.read(options)
+    sheet = _own_columns(options, samples)
+
+    # These are slow to import, and bad input has been refused by now.
+    from wbm.fitting.fit import fit
+    from wbm.training import Diverged
+
+    with own_data.progress_bar() as progress:
+        try:
+            result = fit(samples, settings, progress)
+        except Diverged as error:
+            raise InputError(f"Training diverged: {error}. Try another --loss") from None
+    result.model.save(options.out)
+    _print_scores(result, samples)
+    print(f"Wrote {options.out / MODEL_FILE}")
+    suspects = result.review.suspects(options.threshold)
+    _list_suspects(options.out / SUSPECTS_FILE, result, suspects, sheet, options.keep)
+    if options.cleaned and sheet:
+        _write_cleaned(options.cleaned, result, sheet, max(options.threshold, THRESHOLD))
+
+
+def _parse() -> Namespace:
     parser = ArgumentParser(description="Fit a model to a file, and list the rows that look wrong.")
     own_data.add_training_options(parser)
     parser.add_argument(
-        "--loss", choices=LOSSES, default=Settings.loss, help="default: %(default)s"
+        "--loss", default=Settings.loss, help=f"{own_data.LOSS_HELP} (default: %(default)s)"
     )
     parser.add_argument("--out", type=Path, required=True, help="the folder for the model")
-    options = own_data.parse(parser)
-    settings = own_data.settings(options, options.loss)
-    for name in (MODEL_FILE, SUSPECTS_FILE):
-        check_output(options.out / name, options.force, [options.file])
-    samples, series = own_data.read(options)
-
-    # These are slow to import, and bad input has been refused by now.
-    from tqdm import tqdm
-
-    from wbm.files.splitting import split
-    from wbm.fitting.compare import validate
-    from wbm.fitting.fit import fit_model
-    from wbm.training import Diverged
-
-    own_data.limit_threads(samples.layout.kind)
-    train, validation, _ = split(samples, settings.seed)
-    layout = "{bar} {percentage:.0f}% [{elapsed}<{remaining}]"
-    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None) as bar:
-        try:
-            model = fit_model(samples, train, validation, settings, lambda s: bar.update(s - bar.n))
-        except Diverged as error:
-            raise InputError(f"Training diverged: {error}. Try another --loss") from None
-    model.save(options.out)
-    ours, trivial, unit = validate(model, samples, train, validation)
-    print(f"Validation error {ours:.4g}, against {trivial:.4g} for the median target, in {unit}.")
-    if ours >= trivial:
-        print("Warning: the model is no better than that trivial predictor.")
-    print(f"Wrote {options.out / MODEL_FILE}")
-    _list_suspects(options.out / SUSPECTS_FILE, model, samples, series)
+    group = parser.add_argument_group("the rows that look wrong")
+    own_data.add_keep(group, SUSPECTS_FILE)
+    group.add_argument(
+        "--threshold",
+        type=float,
+        default=THRESHOLD,
+        metavar="P",
+        help="list those that are wrong with this probability; 0 lists all (default: %(default)s)",
+    )
+    group.add_argument(
+        "--cleaned", type=Path, metavar="CSV", help="copy the table, without the suspects' targets"
+    )
+    return own_data.parse(parser)
 
 
-def _list_suspects(path: Path, model: Model, samples: Samples, series: Series | None) -> None:
-    from wbm.fitting.suspects import find_suspects, one_step_ahead
+def _own_columns(options: Namespace, samples: Samples) -> Sheet | None:
+    """The file again, as it has its cells, and with the columns that training leaves out."""
+    from wbm.files.sheet import Sheet
 
-    if series:
-        prediction, targets, places = one_step_ahead(model, series)
-    else:
-        prediction, targets, places = model.predict(samples.inputs), samples.targets, samples.places
-    found = find_suspects(prediction, targets, model.targets.scale, samples.groups)
-    if series:  # a reading has no partner to change places with
-        found = found._replace(reasons=np.full(len(found.rows), "outlying"))
-    place = "index" if samples.layout.kind == "field" else "line"
-    columns = [
-        (place, places[found.rows].tolist()),
-        ("reason", found.reasons.tolist()),
-        ("distance", found.distances.round(1).tolist()),
+    if not (options.keep or options.cleaned):
+        return None
+    layout = samples.layout
+    require(layout.kind != "field", "--keep and --cleaned apply to tables and series, not fields")
+    only = () if options.cleaned else (*layout.targets, *options.keep)
+    sheet = Sheet(options.file, layout.targets, own_data.notation(options), only=only)
+    sheet.find(options.keep)
+    return sheet
+
+
+def _print_scores(result: Fit, samples: Samples) -> None:
+    from wbm.fitting.kind import TRIVIAL
+
+    model, (rows, prediction) = result.model, result.held
+    kind, targets = model.kind, samples.targets[rows]
+    trivial = kind.baselines(model, samples.inputs[rows[:1]])[TRIVIAL]
+    arrays = np.abs(prediction - targets), np.abs(trivial - targets), 1 - result.doubt, targets
+    by_target = (np.moveaxis(array, kind.target_axis, 0) for array in arrays)
+    names = kind.target_names(model.layout)
+    for name, ours, theirs, trust, values in zip(names, *by_target, strict=True):
+        print(
+            f"Validation MAE of {name}: {ours.mean():.4g}, "
+            f"against {theirs.mean():.4g} for the median target."
+        )
+        believed, against = (np.average(errors, weights=trust + 1e-12) for errors in (ours, theirs))
+        if believed < 0.9 * ours.mean():
+            print(f"  Without the targets that look wrong: {believed:.4g}, against {against:.4g}.")
+        if believed >= against:
+            print("  Warning: the model is no better than that trivial predictor.")
+        zeros = np.mean(values == 0)
+        if zeros >= 0.15 and model.loss in ("robust_wbm", "l1", "student_t", "barron"):
+            print(
+                f"  {zeros:.0%} of the targets are zero. The model predicts the median, which is "
+                "zero wherever most are. For the mean, as totals need, use --loss mse."
+            )
+    for remark in kind.remarks(model):
+        print(remark)
+
+
+def _list_suspects(
+    path: Path, result: Fit, found: Suspects, sheet: Sheet | None, keep: list[str]
+) -> None:
+    model, review = result.model, result.review
+    place, places = model.kind.place, review.places[found.rows]
+    columns: list[tuple[str, Any]] = [
+        (place, places),
+        ("reason", found.reasons),
+        ("probability", found.probabilities.round(3)),
+        ("distance", found.distances.round(1)),
     ]
-    if samples.groups is not None:
-        owners = [int(places[row]) if row >= 0 else "" for row in found.owners]
+    if review.groups is not None:
+        owners = [int(review.places[row]) if row >= 0 else None for row in found.owners]
         columns.append((f"fits_{place}", owners))
-    if samples.layout.kind != "field":
-        for index, name in enumerate(samples.layout.targets):
-            predicted = rounded(prediction[found.rows, index], model.targets.scale[index])
-            columns += [
-                (name, targets[found.rows, index].tolist()),
-                (f"predicted {name}", predicted),
-            ]
+    if review.targets.ndim == 2:
+        for index, name in enumerate(model.layout.targets):
+            predicted = rounded(review.prediction[found.rows, index], model.targets.scale[index])
+            columns += [(name, review.targets[found.rows, index]), (f"predicted {name}", predicted)]
+    if sheet:
+        rows = sheet.lines.searchsorted(places)
+        columns += [(name, sheet.cells(name).iloc[rows]) for name in sheet.find(keep)]
     write_csv(path, columns)
+    wrong = found.probabilities >= THRESHOLD
     own_data.report(
-        f"Wrote {path}: {len(found.rows):,} of {len(targets):,} targets look wrong",
+        f"Wrote {path}: {wrong.sum():,} of {len(review.places):,} targets look wrong",
         (
-            f"{count:,} {reason}: {place} {listed(places[found.rows[found.reasons == reason]])}"
+            f"{count:,} {reason}: {place} {listed(places[found.reasons == reason])}"
             for reason, count in Counter(found.reasons.tolist()).items()
         ),
     )
+
+
+def _write_cleaned(path: Path, result: Fit, sheet: Sheet, threshold: float) -> None:
+    review, layout = result.review, result.model.layout
+    wrong = np.isin(sheet.lines, review.places[review.verdict.probability >= threshold])
+    columns = {name: sheet.cells(name) for name in sheet.names}
+    for name in layout.targets:
+        marked = np.isin(sheet.numbers(name), getattr(layout, "markers", {}).get(name, ()))
+        columns[name] = columns[name].convert_dtypes().mask(wrong | marked)
+    write_csv(path, list(columns.items()))
+    print(f"Wrote {path}: every row, with the targets of {counted(wrong.sum(), 'suspect')} emptied")

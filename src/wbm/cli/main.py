@@ -12,7 +12,7 @@ COMMANDS = {
     "predict": "apply a fitted model to a file",
     "train": "train one model or a sweep, with the arguments of train.py",
     "status": "show which runs are done, running, diverged, failed or missing",
-    "evaluate": "score a trained run on other test noise or at another resolution",
+    "evaluate": "score a fitted model on a labelled file, or a trained run on other test data",
     "harmless": "declare that an edit to a class changed none of its results",
     "pack": "gather the results in a folder of runs into two files, for git",
     "pull": "rebuild run records from a W&B project",

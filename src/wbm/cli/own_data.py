@@ -1,23 +1,26 @@
-"""The options that ``compare``, ``fit`` and ``predict`` share, and the reading they ask for."""
+"""The options that the commands for a user's file share, and the reading they ask for."""
 
 from __future__ import annotations
 
 import io
+import runpy
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from wbm.errors import require
+from wbm.errors import InputError, require
 from wbm.files.options import Notation, Roles
-from wbm.fitting.settings import Settings
+from wbm.files.writing import check_output
+from wbm.fitting.settings import LOSSES, Loss, Settings
 
 if TYPE_CHECKING:
     from wbm.files.samples import Samples
-    from wbm.files.series import Series
 
 REPEAT = "; may be repeated"
+LOSS_HELP = f"{', '.join(LOSSES)}, another loss of train.py, or your own as FILE.py:NAME"
 
 
 def add_training_options(parser: ArgumentParser) -> None:
@@ -47,6 +50,25 @@ def add_training_options(parser: ArgumentParser) -> None:
     training.add_argument("--epochs", type=int, help="default: from the size of the data")
     training.add_argument("--seed", type=int, default=0)
     training.add_argument("--device", default="cpu", help="cpu (the default) or cuda")
+    training.add_argument("--config-dir", help="a folder with the YAML file of your own loss")
+
+
+def add_keep(parser: Any, where: str) -> None:
+    purpose = f"a column of a table to copy to {where}"
+    parser.add_argument(
+        "--keep", action="append", default=[], metavar="NAME", help=purpose + REPEAT
+    )
+
+
+def add_picture(parser: ArgumentParser, name: str) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path(name), help=f"the picture (default: {name})"
+    )
+
+
+def check_picture(options: Namespace) -> None:
+    require(options.out.suffix.lower() in (".png", ".pdf", ".svg"), "--out must be PNG, PDF or SVG")
+    check_output(options.out, options.force, [options.file])
 
 
 def parse(parser: ArgumentParser) -> Namespace:
@@ -68,16 +90,38 @@ def parse(parser: ArgumentParser) -> Namespace:
     return parser.parse_args()
 
 
-def notation(options: Namespace, missing: Iterable[str] = ()) -> Notation:
+def notation(options: Namespace) -> Notation:
     return Notation(
-        missing=(*missing, *options.missing),
+        missing=tuple(options.missing),
         decimal=options.decimal,
         dates=options.dates,
         encoding=options.encoding,
     )
 
 
-def settings(options: Namespace, loss: str) -> Settings:
+def find_loss(name: str, config_dir: str | None) -> Loss:
+    if name in LOSSES and config_dir is None:
+        return name
+    file, _, member = name.rpartition(":")
+    if file:
+        require(Path(file).is_file(), f"--loss {name}: there is no file {file}")
+        found = runpy.run_path(file).get(member)
+        if not callable(found):
+            raise InputError(f"--loss {name}: {file} has no class or function {member!r}")
+        return found
+    # Hydra and torch are slow to import.
+    from wbm.objectives import Supervised
+    from wbm.runs import build
+    from wbm.sweeps.plan import plan, searching
+
+    require(name.replace("-", "_").isidentifier(), f"--loss {name}: it must be {LOSS_HELP}")
+    (config,) = plan([*searching(config_dir), "dataset=friedman", f"loss={name}"])
+    build.check(config)
+    objective = build.build_objective(config)
+    return objective.loss if type(objective) is Supervised else objective
+
+
+def settings(options: Namespace, loss: Loss) -> Settings:
     """On a GPU, this also makes a seed repeat. That is for the whole process, so no library may."""
     if options.device.startswith("cuda"):
         from wbm.runs.device import set_arithmetic  # torch is slow to import
@@ -86,10 +130,10 @@ def settings(options: Namespace, loss: str) -> Settings:
     return Settings(loss=loss, epochs=options.epochs, seed=options.seed, device=options.device)
 
 
-def read(options: Namespace) -> tuple[Samples, Series | None]:
+def read(options: Namespace) -> Samples:
     """Read the file, and say what was made of it."""
-    from wbm.files import fields, series, table  # slow to import
     from wbm.files.wording import counted, listed
+    from wbm.fitting.kind import kind_of_file  # slow to import
 
     roles = Roles(
         targets=tuple(options.target),
@@ -105,21 +149,26 @@ def read(options: Namespace) -> tuple[Samples, Series | None]:
         bool(roles.time) or (roles.horizon is None and roles.look_back is None),
         "--horizon and --look-back need --time, the column that orders the rows",
     )
-    whole = None
-    if options.file.suffix.lower() in fields.SUFFIXES:
-        samples, noun = fields.read_fields(options.file, roles, notation(options)), "sample"
-    elif roles.time:
-        whole = series.read_series(options.file, roles, notation(options))
-        samples, noun = whole.samples(), "window"
-    else:
-        samples, noun = table.read_table(options.file, roles, notation(options)), "row"
+    kind = kind_of_file(options.file, roles)
+    samples = kind.read(options.file, roles, notation(options))
     layout = samples.layout
     report(
-        f"{options.file}: {counted(len(samples), noun)}, to predict {listed(layout.targets)} "
+        f"{options.file}: {counted(len(samples), kind.noun)}, to predict {listed(layout.targets)} "
         f"from {listed(layout.inputs, 20)}",
         samples.notes,
     )
-    return samples, whole
+    limit_threads(layout.kind)
+    return samples
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float], object]]:
+    """Yields a function of the share of the work that is done."""
+    from tqdm import tqdm
+
+    layout = "{bar} {percentage:.0f}% [{elapsed}<{remaining}]"
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None) as bar:
+        yield lambda share: bar.update(share - bar.n)
 
 
 def report(headline: str, notes: Iterable[str]) -> None:

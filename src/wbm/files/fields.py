@@ -47,7 +47,7 @@ def read_fields(path: Path, roles: Roles, notation: Notation) -> Samples:
         inputs=roles.inputs,
         targets=roles.targets,
         shapes={name: arrays[name].shape[1:] for name in keys},
-        missing=notation.missing,
+        notation=notation,
     )
     return Samples(layout, inputs[kept], targets[kept], np.flatnonzero(kept), groups, notes)
 

@@ -1,42 +1,49 @@
 """What a reader returns: values in original units, and how to find them again in another file."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field, PositiveInt
 
 from wbm.errors import require
 from wbm.files.limits import MIN_SAMPLES
-from wbm.files.options import Names
+from wbm.files.options import Names, Notation
 
 
-class TableLayout(BaseModel, frozen=True):
-    kind: Literal["table"] = "table"
+class _Layout(BaseModel, frozen=True):
     inputs: Names
     targets: Names
+    notation: Notation = Notation()  # of the file that was fitted
+    missing: Names = ()  # all that format 1 kept of that
+
+    @property
+    def remembered(self) -> Notation:
+        return replace(self.notation, missing=self.notation.missing or self.missing)
+
+
+class TableLayout(_Layout, frozen=True):
+    kind: Literal["table"] = "table"
     levels: dict[str, Names] = {}  # of the inputs that are categories
-    missing: Names = ()
+    as_written: bool = True  # format 1 spells levels as its file did, and not as `Sheet.labels`
+    dates: Names = ()
+    markers: dict[str, tuple[float, ...]] = {}  # of missing values, which nobody had declared
 
 
-class SeriesLayout(BaseModel, frozen=True):
+class SeriesLayout(_Layout, frozen=True):
+    """Its inputs start with the targets."""
+
     kind: Literal["series"] = "series"
-    inputs: Names  # the targets come first
-    targets: Names
     time: Names
     step: str | float  # a pandas frequency, or the increment of a numeric time
     look_back: PositiveInt
     horizon: PositiveInt
-    missing: Names = ()
     dates: Literal["day-first", "month-first"] | None = None
 
 
-class FieldLayout(BaseModel, frozen=True):
+class FieldLayout(_Layout, frozen=True):
     kind: Literal["field"] = "field"
-    inputs: Names
-    targets: Names
     shapes: dict[str, tuple[int, ...]]  # of one sample of each key
-    missing: Names = ()
 
 
 Layout = Annotated[TableLayout | SeriesLayout | FieldLayout, Field(discriminator="kind")]
@@ -46,7 +53,8 @@ Layout = Annotated[TableLayout | SeriesLayout | FieldLayout, Field(discriminator
 class Samples:
     """Arrays with the shapes of ``wbm.data.base.Split``, in original units.
 
-    A table's missing inputs are NaN, and its categories are indices into the layout's levels.
+    A table's missing inputs are NaN, its dates are days since 1970, and its categories are indices
+    into the layout's levels, or -1 for any other.
     ``places`` holds each sample's line in the file, its index in an array file, or, for a window
     of a series, the time step at which its forecast starts.
     """
@@ -57,6 +65,8 @@ class Samples:
     places: np.ndarray
     groups: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+    weights: np.ndarray | None = None
+    source: Any = None  # what the samples were cut from, such as a whole series
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -68,6 +78,7 @@ class Samples:
             targets=self.targets[rows],
             places=self.places[rows],
             groups=None if self.groups is None else self.groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
 

@@ -52,10 +52,7 @@ def scalings(samples: Samples) -> tuple[Scaling, Scaling]:
         # TSMixer forecasts a channel in the units in which it read it.
         inputs, count = Scaling.of_columns(samples.inputs[:, -1]), len(layout.targets)
         return inputs, Scaling(inputs.centre[:count].copy(), inputs.scale[:count].copy())
-    inputs = Scaling.of_columns(samples.inputs)
-    codes = [name in layout.levels for name in layout.inputs]
-    inputs.centre[codes], inputs.scale[codes] = 0, 1
-    return inputs, Scaling.of_columns(samples.targets)
+    return Scaling.of_columns(samples.inputs), Scaling.of_columns(samples.targets)
 
 
 def _locate(values: np.ndarray) -> tuple[float, float]:

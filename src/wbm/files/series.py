@@ -99,7 +99,7 @@ def read_series(path: Path, roles: Roles, notation: Notation) -> Series:
         step=axis.step,
         look_back=roles.look_back or min(max(2 * horizon, 48), 336, len(axis.rows) // 5),
         horizon=horizon,
-        missing=notation.missing,
+        notation=sheet.notation,
         dates=sheet.notation.dates,
     )
     return _assemble(sheet, layout, axis, list(columns.values()))
@@ -108,7 +108,9 @@ def read_series(path: Path, roles: Roles, notation: Notation) -> Series:
 def continue_series(path: Path, layout: SeriesLayout, notation: Notation) -> Series:
     """A file with the columns and the time step that a model was fitted on."""
     needed = layout.inputs + layout.time
-    sheet = Sheet(path, needed, notation, Notation(dates=layout.dates), only=needed)
+    sheet = Sheet(
+        path, needed, notation, layout.remembered, Notation(dates=layout.dates), only=needed
+    )
     axis = read_axis(sheet, read_times(sheet, sheet.find(layout.time), layout.step), layout.step)
     columns = [sheet.numbers(found) for name in layout.inputs for found in sheet.find([name])]
     require(

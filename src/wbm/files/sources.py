@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 
 from wbm.data.base import Dataset, Folders, Kind, Split
 from wbm.errors import require
-from wbm.files.features import TableFeatures, incomplete_columns
 from wbm.files.limits import check_file
 from wbm.files.options import Names, Notation, Roles
-from wbm.files.samples import Samples, TableLayout
-from wbm.files.scaling import scalings
+from wbm.files.prepared import Prepared, TableDataset
+from wbm.files.samples import Samples
+from wbm.files.scaling import Scaling, scalings
 from wbm.files.splitting import batch_groups, split
 from wbm.storage import sha256
 
@@ -45,24 +45,15 @@ class _File:
         samples = replace(samples, groups=batch_groups(samples))
         train = samples[parts[0]]
         inputs, targets = scalings(train)
-        expand: torch.nn.Module = torch.nn.Identity()
-        if isinstance(samples.layout, TableLayout):
-            expand = TableFeatures(samples.layout, incomplete_columns(train.inputs))
         splits = [
             Split(
-                expand(torch.from_numpy(inputs.apply(part.inputs))),
+                torch.from_numpy(inputs.apply(part.inputs)),
                 torch.from_numpy(targets.apply(part.targets)),
                 None if part.groups is None else torch.from_numpy(part.groups),
             )
             for part in (samples[rows] for rows in parts)
         ]
-        facts = {
-            "source": "own file",
-            "notes": samples.notes,
-            "target_centre": targets.centre.ravel().tolist(),
-            "target_scale": targets.scale.ravel().tolist(),
-        }
-        return Dataset(self.kind, splits[0], splits[1], splits[2], facts)
+        return Dataset(self.kind, splits[0], splits[1], splits[2], _facts(samples, targets))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +63,8 @@ class TableFile(_File):
     group: Name | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
+    input: OneOrMore = None
+    dates: Literal["day-first", "month-first"] | None = None
 
     kind: ClassVar[Kind] = "table"
 
@@ -80,13 +73,30 @@ class TableFile(_File):
 
         roles = Roles(
             targets=_names(self.target),
+            inputs=_names(self.input),
             drop=_names(self.drop),
             categorical=_names(self.categorical),
             group=None if self.group is None else str(self.group),
         )
         missing = _names(self.missing)
-        notation = Notation(missing=missing, decimal=self.decimal, encoding=self.encoding)
+        notation = Notation(
+            missing=missing, decimal=self.decimal, dates=self.dates, encoding=self.encoding
+        )
         return read_table(path, roles, notation)
+
+    def load(self, folders: Folders, seed: int) -> Dataset:
+        samples = self.read(self.path.expanduser())
+        train, validation, test = (samples[rows] for rows in split(samples, seed, folds=1))
+        prepared = Prepared.of(train, seed)
+        return TableDataset(
+            self.kind,
+            prepared.data,
+            prepared.others(validation),
+            prepared.others(test),
+            _facts(samples, prepared.scaling),
+            arguments=prepared.arguments,
+            encoding=prepared.encoding,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +148,15 @@ class FieldFile(_File):
             group=None if self.group is None else str(self.group),
         )
         return read_fields(path, roles, Notation(missing=_names(self.missing)))
+
+
+def _facts(samples: Samples, targets: Scaling) -> dict[str, Any]:
+    return {
+        "source": "own file",
+        "notes": samples.notes,
+        "target_centre": targets.centre.ravel().tolist(),
+        "target_scale": targets.scale.ravel().tolist(),
+    }
 
 
 def _names(value: OneOrMore) -> Names:

@@ -1,6 +1,7 @@
 """Which samples train, which stop the training, and which are held out."""
 
 import numpy as np
+import pandas as pd
 
 from wbm.errors import require
 from wbm.files.samples import Samples, SeriesLayout
@@ -70,3 +71,28 @@ def _in_time_order(
         "order without overlap. Use a shorter --horizon or --look-back",
     )
     return np.arange(before(validation[0])), validation, held
+
+
+def copies(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """A number for each row of a table, which it shares with its exact copies.
+
+    Where a table's columns have few values, rows are equal by chance, and none counts as a copy.
+    """
+    of_inputs = pd.util.hash_pandas_object(pd.DataFrame(inputs), index=False)
+    of_rows = pd.util.hash_pandas_object(pd.DataFrame(targets).assign(x=of_inputs), index=False)
+    distinct, numbers = np.unique(of_rows, return_inverse=True)
+    by_chance = of_inputs.nunique() < 0.9 * len(distinct) or 5 * len(distinct) < len(inputs)
+    return np.arange(len(inputs)) if by_chance else numbers
+
+
+def deal(samples: Samples, folds: int, seed: int) -> np.ndarray:
+    """The fold of each row of a table. Copies share one, since each would give the others away."""
+    unit = copies(samples.inputs, samples.targets)
+    return np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % folds
+
+
+def thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the rows, in their order. At random, so that they follow no cycle."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]

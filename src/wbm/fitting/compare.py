@@ -1,29 +1,22 @@
 """Ranking losses on a user's samples, without clean targets."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.special import stdtrit
 from tabulate import tabulate
 
 from wbm.errors import require
 from wbm.files.samples import Samples
-from wbm.files.scaling import Scaling, scalings
-from wbm.files.splitting import split
-from wbm.fitting.fit import fit_model, thinned
-from wbm.fitting.model import Model
-from wbm.fitting.score import Evidence, HeldOut, mispaired_share
-from wbm.fitting.settings import Settings
+from wbm.files.scaling import scalings
+from wbm.fitting.fit import judge_entries
+from wbm.fitting.kind import TRIVIAL, kind_named
+from wbm.fitting.settings import Loss, Settings
+from wbm.fitting.training import Progress, silent
 from wbm.training import Diverged
-
-TRIVIAL = "trivial"
-SPIKE = 2.0  # in target scales: a miss by every model beyond this is the target's fault
-MAX_HELD_OUT = 20_000
 
 
 class Interval(NamedTuple):
@@ -40,16 +33,16 @@ def interval(values: np.ndarray) -> Interval:
 
 @dataclass(frozen=True)
 class Comparison:
-    errors: dict[str, np.ndarray]  # per seed, best first; includes the trivial predictor
+    errors: dict[str, np.ndarray]  # for each fold, the best method first
+    rivals: list[str]  # the methods that are no losses, such as the trivial predictor
     unit: str
-    mispaired_share: float
-    models: dict[str, list[Model]]
+    doubted_share: float  # of the held-out targets
     diverged: list[str]
 
     @property
     def pick(self) -> str:
         """The loss with the lowest estimated error, clearly or not."""
-        return next(name for name in self.errors if name != TRIVIAL)
+        return next(name for name in self.errors if name not in self.rivals)
 
     def behind(self, name: str) -> Interval:
         """By how much ``name`` is worse than the pick, from paired differences."""
@@ -57,17 +50,23 @@ class Comparison:
 
     @property
     def ties(self) -> list[str]:
-        return [name for name in self.errors if name != self.pick and self.behind(name).low <= 0]
+        others = (name for name in self.errors if name == TRIVIAL or name not in self.rivals)
+        return [name for name in others if name != self.pick and self.behind(name).low <= 0]
 
     @property
     def recommendation(self) -> str:
+        ahead = [name for name in self.rivals if name != TRIVIAL and self.behind(name).high < 0]
+        caveat = f" But {' and '.join(ahead)} did clearly better here." if ahead else ""
         if TRIVIAL in self.ties:
-            return "No clear winner: no loss clearly beats the trivial predictor on this data."
-        if self.ties:
-            return (
-                f"No clear winner: {self.pick} is ahead, but not clearly of {', '.join(self.ties)}."
+            verdict = "No clear winner: no loss clearly beats the trivial predictor on this data."
+        elif self.ties:
+            ties = ", ".join(self.ties)
+            verdict = f"No clear winner: {self.pick} is ahead, but not clearly of {ties}."
+        else:
+            verdict = (
+                f"Recommendation: --loss {self.pick}. It is clearly ahead of every other loss."
             )
-        return f"Recommendation: --loss {self.pick}. It is clearly ahead of every other."
+        return verdict + caveat
 
     def table(self) -> str:
         digits = max(0, 2 - math.floor(math.log10(abs(self.errors[self.pick].mean()) or 1)))
@@ -81,77 +80,66 @@ class Comparison:
             behind = "" if name == self.pick else shown(self.behind(name), "+")
             rows.append((str(rank), name, shown(interval(errors)), behind))
         rows += [("", name, "diverged", "") for name in self.diverged]
-        headers = ("", "loss", "error [95% interval]", f"behind {self.pick}")
+        headers = ("", "method", "error [95% interval]", f"behind {self.pick}")
         return tabulate(rows, headers, "plain", disable_numparse=True)
 
 
 def compare(
     samples: Samples,
-    losses: Sequence[str],
+    losses: Mapping[str, Loss],
     seeds: int,
     settings: Settings,
-    progress: Callable[[], object] = lambda: None,
+    progress: Progress = silent,
 ) -> Comparison:
     """Each seed holds out another fold, and gives all losses the same weights and batches."""
     require(seeds >= 2, f"An interval needs at least 2 seeds, not {seeds}")
-    runs = [replace(settings, loss=name) for name in dict.fromkeys(losses)]
-    folds = [split(samples, settings.seed, fold, seeds) for fold in range(seeds)]
-    judge = _Judge(samples, scalings(samples)[1])  # one unit for all folds; no model sees it
-    models: dict[str, list[Model]] = {run.loss: [] for run in runs}
-    for fold, (train, validation, held) in enumerate(folds):
-        for run in runs:
-            with suppress(Diverged):
-                model = fit_model(samples, train, validation, replace(run, seed=run.seed + fold))
-                models[run.loss].append(model)
-            progress()
-        judge.add_fold(
-            {n: found[fold] for n, found in models.items() if len(found) > fold}, train, held
+    kind = kind_named(samples.layout.kind)
+    folds = kind.folds(samples, settings.seed, seeds)
+    found, diverged = {}, []
+    for index, (name, loss) in enumerate(losses.items()):
+
+        def advance(share: float, done: int = index) -> None:
+            progress((done + share) / (len(losses) + 1))
+
+        try:
+            found[name] = kind.cross_validate(samples, replace(settings, loss=loss), seeds, advance)
+        except Diverged:
+            diverged.append(name)
+    require(bool(found), "Training diverged with every loss")
+    rivals = kind.rivals(samples, settings.seed, seeds)
+    predictions = {name: np.concatenate(parts) for name, parts in (found | rivals).items()}
+
+    scale, unit = scalings(samples)[1].scale, "robust standard deviations"  # no model sees it
+    errors, doubt = believed_errors(samples[np.concatenate(folds)], predictions, scale)
+    if scale.size == 1:
+        errors = {name: values * scale.item() for name, values in errors.items()}
+        unit = f"units of {samples.layout.targets[0]}"
+    ends = np.cumsum([len(rows) for rows in folds])[:-1]
+    trust = np.split(1 - doubt, ends)
+    means = {
+        name: np.array(
+            [
+                e.sum() / max(t.sum(), 1e-9)
+                for e, t in zip(np.split(values, ends), trust, strict=True)
+            ]
         )
-    share, errors = judge.estimate()
-    require(len(errors) > 1, "Training diverged with every loss")
-    ranked = dict(sorted(errors.items(), key=lambda item: item[1].mean()))
-    return Comparison(ranked, judge.unit, share, models, [n for n in models if n not in errors])
+        for name, values in errors.items()
+    }
+    ranked = dict(sorted(means.items(), key=lambda item: item[1].mean()))
+    return Comparison(ranked, list(rivals), unit, float(doubt.mean()), diverged)
 
 
-def validate(
-    model: Model, samples: Samples, train: np.ndarray, held: np.ndarray
-) -> tuple[float, float, str]:
-    """The estimated errors of the model and of the trivial predictor, and their unit."""
-    judge = _Judge(samples, model.targets)
-    judge.add_fold({"model": model}, train, held)
-    errors = judge.estimate()[1]
-    return errors["model"].item(), errors[TRIVIAL].item(), judge.unit
+def believed_errors(
+    held: Samples, predictions: dict[str, np.ndarray], scale: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each method's absolute errors, times the probability that their targets are right.
 
-
-class _Judge:
-    """Gathers the evidence of each fold, and corrects all errors for one share of mis-pairing."""
-
-    def __init__(self, samples: Samples, scaling: Scaling) -> None:
-        self.samples, self.scaling = samples, scaling
-        self.folds: list[dict[str, Evidence]] = []
-        self.factor, self.unit = 1.0, "robust standard deviations"
-        if scaling.scale.size == 1:
-            self.factor, self.unit = scaling.scale.item(), f"units of {samples.layout.targets[0]}"
-
-    def add_fold(self, models: dict[str, Model], train: np.ndarray, held: np.ndarray) -> None:
-        test = self.samples[thinned(held, self.samples.groups, MAX_HELD_OUT)]
-        targets = self.scaling.apply(test.targets)
-        held_out = HeldOut(targets, test.groups, test.layout.kind != "series")
-        predictions = {name: model.predict(test.inputs) for name, model in models.items()}
-        # The median, since spikes would make the mean too easy to beat.
-        median = np.median(self.samples.targets[train], axis=0)
-        predictions[TRIVIAL] = np.broadcast_to(median, targets.shape)
-        scaled = {name: self.scaling.apply(values) for name, values in predictions.items()}
-        self.folds.append({name: held_out.weigh(torch.from_numpy(v)) for name, v in scaled.items()})
-
-    def estimate(self) -> tuple[float, dict[str, np.ndarray]]:
-        names = [name for name in self.folds[0] if all(name in fold for fold in self.folds)]
-        share = mispaired_share(
-            np.sum([fold[name].likelihood for fold in self.folds], 0) for name in names
-        )
-        errors = []
-        for fold in self.folds:
-            # The same comes off every model, so the level is readable and no difference moves.
-            spikes = (torch.stack([fold[name].own for name in names]).amin(0) - SPIKE).clamp(min=0)
-            errors.append([(fold[name].errors(share) - spikes).mean().item() for name in names])
-        return share, dict(zip(names, self.factor * np.array(errors).T, strict=True))
+    Wrong targets would favour a method that leans towards them. All methods get the same
+    probabilities, from the mean of the two best, so that no method chooses its own test.
+    """
+    errors = {name: np.abs(values - held.targets) / scale for name, values in predictions.items()}
+    best = sorted(errors, key=lambda name: np.log(errors[name] + 0.05).mean())[:2]
+    best = [name for name in best if name != TRIVIAL]
+    consensus = np.mean([predictions[name] for name in best], axis=0)
+    doubt = judge_entries(kind_named(held.layout.kind), held, consensus)[1].probability
+    return {name: values * (1 - doubt) for name, values in errors.items()}, doubt

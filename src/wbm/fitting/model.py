@@ -1,10 +1,9 @@
 """A fitted model, and its file: safetensors, with a JSON description and a checksum."""
 
-import copy
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,48 +13,86 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from wbm.errors import InputError, require
+from wbm.files.encoding import Encoding
 from wbm.files.samples import Layout
 from wbm.files.scaling import Scaling
-from wbm.fitting.networks import Architecture, build_network
+from wbm.fitting.kind import Architecture, Kind, kind_named
 from wbm.fitting.settings import MODEL_FILE
+from wbm.fitting.spread import Spread
 from wbm.storage import replacing
-from wbm.training import predict
 
-FORMAT_VERSION = 1
-VALUES_PER_CHUNK = 2**18
+FORMAT_VERSION = 2
+EXTRA_STATE = "_extra_state"  # what a network needs only while it trains
 
 
 class Description(BaseModel, frozen=True):
+    """What is saved as JSON. Format 1 has the first three."""
+
     layout: Layout
     architecture: Architecture
     loss: str
+    encoding: Encoding | None = None
+    spreads: list[Spread] = []
 
 
 @dataclass(frozen=True)
 class Model:
-    description: Description
-    network: nn.Module
-    inputs: Scaling
-    targets: Scaling
+    """What ``wbm.load`` gives for a folder of ``wbm fit``."""
 
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """From original units to original units."""
-        network, dtype = self.network, torch.float32
-        if self.description.layout.kind == "table":
-            # In float32 a row's last digits would depend on which rows share its batch.
-            network, dtype = copy.deepcopy(network).double(), torch.float64
-        size = min(8192, max(1, VALUES_PER_CHUNK // inputs[0].size))
-        chunks = (inputs[start : start + size] for start in range(0, len(inputs), size))
-        scaled = (torch.from_numpy(self.inputs.apply(chunk)).to(dtype) for chunk in chunks)
-        return np.concatenate([self.targets.undo(predict(network, x).numpy()) for x in scaled])
+    layout: Layout
+    architecture: Architecture
+    loss: str
+    network: nn.Module
+    inputs: Scaling | Encoding
+    targets: Scaling
+    spreads: list[Spread] = field(default_factory=list)  # of the errors, for each target
+    baselines: dict[str, np.ndarray] = field(default_factory=dict)  # what the kind fitted for them
+
+    @property
+    def kind(self) -> Kind:
+        return kind_named(self.layout.kind)
+
+    def predict(self, data: Any, interval: float | None = None) -> Any:
+        """A DataFrame of a table's rows -> a DataFrame with the same index, as ``wbm predict``.
+
+        An array of samples gives an array, and with ``interval`` three: also the low and high ends.
+        All is in the units of the file that was fitted.
+        """
+        if not isinstance(data, np.ndarray):
+            return self.kind.predict_data(self, data, interval)
+        prediction = self.kind.predict(self, data)
+        if interval is None:
+            return prediction
+        return prediction, *self.interval(data, prediction, interval)
+
+    def interval(
+        self, inputs: np.ndarray, prediction: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ends between which that share of good targets lies, in the prediction's shape."""
+        require(bool(self.spreads), "This model is older than intervals: fit it again to get them")
+        covariates, axis = self.kind.covariates(inputs, prediction), self.kind.target_axis
+        ends = [
+            np.reshape(spread.interval(values.ravel(), covariates, level), (2, *values.shape))
+            for spread, values in zip(self.spreads, np.moveaxis(prediction, axis, 0), strict=True)
+        ]
+        return np.stack([low for low, _ in ends], axis), np.stack([high for _, high in ends], axis)
 
     def save(self, folder: Path) -> None:
-        tensors = {f"network.{name}": value for name, value in self.network.state_dict().items()}
+        weights = self.network.state_dict().items()
+        tensors = {f"network.{k}": v for k, v in weights if not k.endswith(EXTRA_STATE)}
+        tensors |= {f"baselines.{k}": torch.tensor(v) for k, v in self.baselines.items()}
         for side, scaling in (("inputs", self.inputs), ("targets", self.targets)):
-            tensors[f"{side}.centre"] = torch.tensor(scaling.centre)
-            tensors[f"{side}.scale"] = torch.tensor(scaling.scale)
+            if isinstance(scaling, Scaling):
+                tensors[f"{side}.centre"] = torch.tensor(scaling.centre)
+                tensors[f"{side}.scale"] = torch.tensor(scaling.scale)
         tensors = {name: value.cpu().contiguous() for name, value in tensors.items()}
-        description = self.description.model_dump_json()
+        description = Description(
+            layout=self.layout,
+            architecture=self.architecture,
+            loss=self.loss,
+            encoding=self.inputs if isinstance(self.inputs, Encoding) else None,
+            spreads=self.spreads,
+        ).model_dump_json()
         metadata = {
             "wbm_format_version": str(FORMAT_VERSION),
             "description": description,
@@ -78,25 +115,40 @@ class Model:
         version = metadata.get("wbm_format_version")
         require(version is not None, f"{path} is not a model of `wbm fit`")
         require(
-            version == str(FORMAT_VERSION),
-            f"{path} has format version {version}, and this wbm reads version {FORMAT_VERSION}",
+            version in [str(known) for known in range(1, FORMAT_VERSION + 1)],
+            f"{path} has format version {version}, and this wbm reads up to {FORMAT_VERSION}",
         )
         require(
             metadata.get("sha256") == _checksum(metadata.get("description", ""), tensors),
             f"{path} is damaged: its checksum does not match its content",
         )
         try:
-            description = Description.model_validate_json(metadata["description"])
-            inputs, targets = (
-                Scaling(tensors.pop(f"{side}.centre").numpy(), tensors.pop(f"{side}.scale").numpy())
-                for side in ("inputs", "targets")
-            )
-            with torch.random.fork_rng(devices=[]):
-                network = build_network(description.layout, description.architecture)
-            network.load_state_dict({k.removeprefix("network."): v for k, v in tensors.items()})
+            return cls._assemble(Description.model_validate_json(metadata["description"]), tensors)
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged: {error}") from None
-        return cls(description, network.eval(), inputs, targets)
+
+    @classmethod
+    def _assemble(cls, saved: Description, tensors: dict[str, Tensor]) -> Self:
+        def under(prefix: str) -> dict[str, Tensor]:
+            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+        def arrays(prefix: str) -> dict[str, np.ndarray]:
+            return {name: value.numpy() for name, value in under(prefix).items()}
+
+        with torch.random.fork_rng(devices=[]):
+            network = kind_named(saved.layout.kind).network(saved.layout, saved.architecture)
+        extra = {k: v for k, v in network.state_dict().items() if k.endswith(EXTRA_STATE)}
+        network.load_state_dict(under("network.") | extra)
+        return cls(
+            saved.layout,
+            saved.architecture,
+            saved.loss,
+            network.eval(),
+            saved.encoding or Scaling(**arrays("inputs.")),
+            Scaling(**arrays("targets.")),
+            saved.spreads,
+            arrays("baselines."),
+        )
 
 
 def _checksum(description: str, tensors: dict[str, Tensor]) -> str:

@@ -1,70 +1,68 @@
-"""The error of a model, estimated from held-out targets that may be spiked or mis-paired.
+"""Which of two predictions is better, by held-out targets of which some may be junk."""
 
-Let ``own`` be a target's absolute error against its own prediction, and ``chance`` its mean error
-against all the predictions of its block. If a share ``q`` of the targets was dealt anew within the
-blocks, then in expectation ``own = (1 - q) error + q chance``, while ``chance`` is unchanged. So::
+import math
+from dataclasses import dataclass
+from typing import Self
 
-    error = (own - q chance) / (1 - q)
-
-``own`` alone would reward predictions that shrink towards the median, and the cost of the best
-matching would reward inflated ones. A spike adds alike to every model's error: it moves the
-difference between two models by no more than the difference between their predictions.
-"""
-
-from collections.abc import Iterable
-from typing import NamedTuple
-
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from wbm.files.splitting import blocks
-from wbm.losses.evidence import pairing
+from wbm.fitting.objective import weighted
+from wbm.losses import BarronLoss, L1Loss, RobustWBMLoss, StudentTLoss
 
-BLOCK = 32
-SHARES = np.linspace(0, 0.8, 33)
-
-
-class Evidence(NamedTuple):
-    own: Tensor  # per target
-    chance: Tensor  # per target
-    likelihood: np.ndarray  # of the pairs, as robust WBM reckons it, for each of the `SHARES`
-
-    def errors(self, share: float) -> Tensor:
-        return (self.own - share * self.chance) / (1 - share)
+MEDIAN_LOSSES = (RobustWBMLoss, L1Loss, StudentTLoss, BarronLoss)
+KNEE, LEAST_KNEE = 3.0, 0.1  # in median errors, and in scales
+PARTS = 32  # of the samples, to get a standard error from a loss that gives only a mean
 
 
-class HeldOut:
-    """Targets dealt at random into blocks, within their groups if they have any."""
+@dataclass(frozen=True)
+class Judge:
+    """Charges ``log(1 + error / knee)``: the absolute error, until a target is too far to believe.
 
-    def __init__(self, targets: np.ndarray, groups: np.ndarray | None, exchangeable: bool) -> None:
-        self.targets = torch.from_numpy(targets).double().flatten(1)
-        order = np.random.default_rng(0).permutation(len(targets))
-        groups = np.zeros(len(targets)) if groups is None else groups
-        block = blocks(groups[order], BLOCK if exchangeable else 1)
-        by_block = block.argsort(kind="stable")
-        members, sizes = order[by_block], np.bincount(block)[block[by_block]]
-        # One (blocks, size) table of rows for each size that occurs.
-        self.tables = [
-            torch.from_numpy(members[sizes == size].reshape(-1, size)) for size in np.unique(sizes)
+    With a ``loss`` it charges that, since the mean or a quantile would lose by absolute errors.
+    """
+
+    targets: Tensor
+    weights: Tensor | None = None
+    loss: nn.Module | None = None
+
+    @classmethod
+    def of_training(cls, objective: nn.Module, targets: Tensor, outputs: int | None = None) -> Self:
+        """A table's column beyond its ``outputs`` holds the weights."""
+        loss = getattr(objective, "loss", None)
+        own = isinstance(loss, nn.Module) and not isinstance(loss, MEDIAN_LOSSES)
+        weights = targets[:, outputs] if outputs and targets.shape[1] > outputs else None
+        return cls(targets[:, :outputs], weights, loss if own else None)
+
+    @property
+    def wants_median(self) -> bool:
+        return self.loss is None
+
+    @torch.no_grad()
+    def behind(self, prediction: Tensor, other: Tensor) -> float:
+        """By how many standard errors ``prediction`` is worse. Below zero, it is better."""
+        ours, theirs = self._charges(prediction, other)
+        differences = (ours - theirs).double()
+        error = differences.std(correction=0) / math.sqrt(len(differences))
+        return (differences.mean() / (error + 1e-30)).nan_to_num(math.inf).item()
+
+    def _charges(self, *predictions: Tensor) -> list[Tensor]:
+        if self.loss is None:
+            errors = [(each - self.targets).abs().flatten(1).mean(1) for each in predictions]
+            knee = max(KNEE * min(each.median().item() for each in errors), LEAST_KNEE)
+            weights = 1 if self.weights is None else self.weights
+            return [weights * (each / knee).log1p() for each in errors]
+        count = len(self.targets)
+        parts = torch.arange(count).tensor_split(max(1, min(PARTS, count // 4), count // 256))
+        training, loss = self.loss.training, self.loss.eval()
+        charges = [
+            torch.stack(
+                [weighted(loss, each[rows], self.targets[rows], self._of(rows)) for rows in parts]
+            )
+            for each in predictions
         ]
+        loss.train(training)
+        return charges
 
-    def weigh(self, prediction: Tensor) -> Evidence:
-        points = prediction.double().flatten(1)
-        own = (points - self.targets).abs().mean(1)
-        typical = max(own.median().item(), 1e-6)
-        chance = own.clone()
-        likelihood = np.zeros((len(SHARES), len(pairing.SHARPNESSES)))
-        for rows in self.tables:
-            if rows.shape[1] > 1:
-                distances = torch.cdist(self.targets[rows], points[rows], p=1) / points.shape[1]
-                chance[rows] = distances.mean(2)
-                costs = pairing.cost(distances.numpy(), pairing.CUTOFF * typical)
-                places = np.arange(rows.shape[1])
-                likelihood += sum(pairing.log_likelihood(block, places, SHARES) for block in costs)
-        return Evidence(own, chance, likelihood)
-
-
-def mispaired_share(likelihoods: Iterable[np.ndarray]) -> float:
-    """The smallest share that fits, by the model that explains the pairs best."""
-    return float(SHARES[pairing.plausible(max(likelihoods, key=np.max))[0]])
+    def _of(self, rows: Tensor) -> Tensor | None:
+        return None if self.weights is None else self.weights[rows]

@@ -1,77 +1,105 @@
 """The samples whose targets a fitted model does not believe."""
 
-import math
+from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from wbm.files.series import Series, windows
 from wbm.files.splitting import MAX_GROUP, blocks
-from wbm.fitting.model import Model
+from wbm.fitting.mixture import NEAR, Verdict, fit_errors
+from wbm.fitting.settings import THRESHOLD
+from wbm.fitting.spread import Warp
 from wbm.losses.evidence.model import NoiseModel
 
 CALIBRATION_BATCHES = 64
 
 
 class Suspects(NamedTuple):
-    """One entry per suspect, the farthest first."""
+    """One entry per suspect, the surest first."""
 
     rows: np.ndarray
     reasons: np.ndarray
-    distances: np.ndarray  # from the row's own prediction, in typical distances
+    distances: np.ndarray  # from the row's own prediction, in typical errors of like rows
     owners: np.ndarray  # the row that a mis-paired target fits, or -1
+    probabilities: np.ndarray  # that the target is wrong
 
 
-def find_suspects(
-    prediction: np.ndarray, targets: np.ndarray, scale: np.ndarray, groups: np.ndarray | None
-) -> Suspects:
-    """With ``groups``, matching tells mis-paired targets from outlying ones.
+@dataclass(frozen=True)
+class Review:
+    """Every row, reading or field of a file, with what the model makes of its target."""
 
-    Without, any row might own a target, so only one beyond all predictions is surely outlying.
-    """
-    points, values = ((array / scale).reshape(len(array), -1) for array in (prediction, targets))
-    own = np.abs(points - values).mean(1)
-    owners = np.arange(len(own)) if groups is None else _owners(points, values, groups)
-    matched = np.abs(points[owners] - values).mean(1)
-    typical = max(float(np.median(matched)), 1e-3)
-    # For one Gaussian target that is 4 standard deviations. A mean of many errors varies less.
-    limit = (3 + 3 / math.sqrt(points.shape[1])) * typical
-    rows = np.flatnonzero(own > limit)
-    rows = rows[np.argsort(-own[rows], kind="stable")]
-    repaired = matched[rows] <= limit
-    if groups is None:
-        beyond = np.abs(values[rows] - values[rows].clip(points.min(0), points.max(0))).mean(1)
-        reasons = np.where(beyond > limit, "outlying", "outlying or mis-paired")
-    else:
-        reasons = np.where(repaired, "mis-paired", "outlying")
-    return Suspects(rows, reasons, own[rows] / typical, np.where(repaired, owners[rows], -1))
+    places: np.ndarray  # in the file
+    targets: np.ndarray
+    prediction: np.ndarray
+    verdict: Verdict
+    groups: np.ndarray | None = None
+    exchangeable: bool = True  # whether a target can be another sample's
+
+    def suspects(self, threshold: float = THRESHOLD) -> Suspects:
+        """With ``groups``, matching tells mis-paired targets from outlying ones.
+
+        Without, any row might own a target, so only one beyond all predictions is surely outlying.
+        """
+        probability, distance = self.verdict
+        rows = np.flatnonzero(probability >= threshold)
+        rows = rows[np.lexsort([-distance[rows], -probability[rows].round(3)])]
+        reasons, owners = np.full(len(rows), "outlying", object), np.full(len(rows), -1)
+        if self.exchangeable and len(rows):
+            points, values = self._comparable()
+            own = np.abs(points - values).mean(1)
+            limit = 2 * NEAR * own[rows] / np.maximum(distance[rows], 1e-9)
+            if self.groups is None:
+                inside = values[rows].clip(points.min(0), points.max(0))
+                reasons[np.abs(values[rows] - inside).mean(1) <= limit] = "outlying or mis-paired"
+            else:
+                found = _owners(points, values, self.groups, rows)[rows]
+                fits = (found != rows) & (np.abs(points[found] - values[rows]).mean(1) <= limit)
+                reasons[fits], owners[fits] = "mis-paired", found[fits]
+        reasons[probability[rows] < THRESHOLD] = "probably right"
+        return Suspects(rows, reasons.astype(str), distance[rows], owners, probability[rows])
+
+    def _comparable(self) -> tuple[np.ndarray, np.ndarray]:
+        """Flat, with each target in units of its predictions' spread."""
+        others = (0, *range(2, self.prediction.ndim))
+        scale = self.prediction.std(others, keepdims=True) + 1e-30
+        points, values = (
+            a.reshape(len(a), -1) for a in (self.prediction / scale, self.targets / scale)
+        )
+        return points, values
 
 
-def one_step_ahead(model: Model, series: Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The forecast, the reading and the line of each complete row that has a look-back."""
-    look_back = series.layout.look_back
-    past = windows(series.history()[:-1], look_back)
-    starts = range(0, len(past), 4096)
-    forecast = np.concatenate([model.predict(past[i : i + 4096])[:, 0].copy() for i in starts])
-    readings = series.values[look_back:, : len(series.layout.targets)]
-    read = ~np.isnan(readings).any(1)
-    return forecast[read], readings[read], series.lines[look_back:][read]
+def combined(verdicts: list[Verdict]) -> Verdict:
+    """A row is as doubtful as the worst of its targets."""
+    return Verdict(*(np.max(part, axis=0) for part in zip(*verdicts, strict=True)))
 
 
-def _owners(points: np.ndarray, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def judge_whole(prediction: np.ndarray, targets: np.ndarray, scale: np.ndarray) -> Verdict:
+    """For samples of many entries, such as fields: whose mean error is unusually large?"""
+    sizes = np.abs((prediction - targets) / scale).reshape(len(targets), -1).mean(1) + 1e-6
+    distance = sizes / np.median(sizes)
+    no_covariates = np.empty((len(sizes), 0))
+    # On the logarithmic scale, junk then lies at twice the typical error or more.
+    warp = Warp(knee=1e-3)
+    verdict = fit_errors(np.ones(len(sizes)), distance, no_covariates, warp=warp)[1]
+    return Verdict(verdict.probability * (distance > 1), distance)
+
+
+def _owners(
+    points: np.ndarray, values: np.ndarray, groups: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """By the loss's own matching, in the groups of the ``wanted`` rows."""
     block = blocks(groups, MAX_GROUP)
     members = np.split(block.argsort(kind="stable"), np.bincount(block).cumsum()[:-1])
-    members = [rows for rows in members if len(rows) > 1]
     noise = NoiseModel()
 
     def owner(rows: np.ndarray, learn: bool) -> np.ndarray:
         return noise.read(points[rows], values[rows], learn, exchanged=True).owner
 
-    order = np.random.default_rng(0).permutation(len(members))
+    order = [i for i in np.random.default_rng(0).permutation(len(members)) if len(members[i]) > 1]
     for index in islice(cycle(order), CALIBRATION_BATCHES):
         owner(members[index], learn=True)
     owners = np.arange(len(points))
-    for rows in members:
+    for rows in (members[index] for index in np.unique(block[wanted])):
         owners[rows] = rows[owner(rows, learn=False)]
     return owners

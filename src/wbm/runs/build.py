@@ -15,6 +15,8 @@ from torch import nn
 from wbm.data.base import Dataset, DataSource, Folders, Kind, Split
 from wbm.data.hard import Hard
 from wbm.errors import InputError, require
+from wbm.files.prepared import TableDataset
+from wbm.fitting.table.recipe import table_recipe
 from wbm.noise import Noise
 from wbm.objectives import GradientPenalty, Mixup, Objective, Supervised
 from wbm.runs import edits, format1, identity
@@ -117,7 +119,31 @@ def load_data(config: Config) -> Dataset:
         for name in ("train", "validation", "test")
     )
     data = replace(data, train=train, validation=validation, test=test)
-    return Hard(config.hard, config.batch_size, config.seed)(data) if config.hard else data
+    data = for_model(config, data)
+    return Hard(config.hard, sizes(config, data)[1], config.seed)(data) if config.hard else data
+
+
+def for_model(config: Config, data: Dataset) -> Dataset:
+    if isinstance(data, TableDataset):
+        taken = parameters(find_class(config.model, config.config_dirs))
+        return data if data.arguments.keys() <= taken.keys() else data.plain()
+    return data
+
+
+def sizes(config: Config, data: Dataset) -> tuple[int, int]:
+    """The epochs and the batch size. Where the config leaves them open, those of ``wbm fit``."""
+    if config.epochs and config.batch_size:
+        return config.epochs, config.batch_size
+    require(data.kind == "table", "epochs and batch_size may be null only for a table")
+    noises = build_noises(config).values()
+    grouped = data.train.groups is not None or any(noise.needs_groups for noise in noises)
+    usual = table_recipe(len(data.train), grouped, config.epochs)
+    return config.epochs or usual.epochs, config.batch_size or usual.batch_size
+
+
+def sized(config: Config, data: Dataset) -> Config:
+    epochs, batch_size = sizes(config, data)
+    return config.model_copy(update={"epochs": epochs, "batch_size": batch_size})
 
 
 def _as_tensors(split: Split, origin: str) -> Split:
@@ -153,20 +179,29 @@ def build_noises(config: Config) -> dict[str, Noise]:
 def shapes(data: Dataset) -> dict[str, Any]:
     """All that building a model needs to know of its data."""
     inputs, targets = data.train.inputs.shape[1:], data.train.targets.shape[1:]
-    return {"kind": data.kind, "input_shape": list(inputs), "output_shape": list(targets)}
+    found = {"kind": data.kind, "input_shape": list(inputs), "output_shape": list(targets)}
+    return found | {"arguments": data.arguments} if isinstance(data, TableDataset) else found
 
 
 def build_model(
-    config: Config, kind: Kind, input_shape: list[int], output_shape: list[int]
+    config: Config,
+    kind: Kind,
+    input_shape: list[int],
+    output_shape: list[int],
+    arguments: dict[str, Any] | None = None,
 ) -> nn.Module:
     inputs, targets = tuple(input_shape), tuple(output_shape)
-    sizes = {
-        "field": {"size": inputs[-1], "in_channels": inputs[0], "out_channels": targets[0]},
-        "series": {"channels": inputs[-1], "look_back": inputs[0], "horizon": targets[0]},
-        "image": {"classes": targets[0]},
-    }.get(kind, {}) | {"input_shape": inputs, "output_shape": targets}
+    offered = (
+        {
+            "field": {"size": inputs[-1], "in_channels": inputs[0], "out_channels": targets[0]},
+            "series": {"channels": inputs[-1], "look_back": inputs[0], "horizon": targets[0]},
+            "image": {"classes": targets[0]},
+        }.get(kind, {})
+        | {"input_shape": inputs, "output_shape": targets}
+        | (arguments or {})
+    )
     with seeded(config.seed, "weights"):
-        return construct(config.model, "model", config.config_dirs, **sizes)
+        return construct(config.model, "model", config.config_dirs, **offered)
 
 
 def check(config: Config) -> None:
@@ -184,7 +219,7 @@ def check(config: Config) -> None:
         )
         smallest = getattr(part, "smallest_batch", 1)
         require(
-            config.batch_size >= smallest,
+            (config.batch_size or smallest) >= smallest,
             f"{loss} matches within a batch, so batch_size must be at least {smallest}",
         )
     require(kind != "image" or not config.hard, f"hard={config.hard} does not fit {on_data}")

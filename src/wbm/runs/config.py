@@ -98,15 +98,15 @@ class Config(Section):
     hard: HardKind | None = None
     seed: NonNegativeInt
 
-    epochs: PositiveInt
-    batch_size: PositiveInt
+    epochs: PositiveInt | None  # for a table, None is `wbm fit`'s choice
+    batch_size: PositiveInt | None
     learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat
     betas: tuple[Decay, Decay]
     schedule: Literal["constant", "step", "cosine"]
     average: Decay
     precision: Literal["float32", "bfloat16"]
-    optimizer: Literal["adamw", "muon"] = "adamw"
+    optimizer: Literal["adamw", "muon", "soap"] = "adamw"
     gradient_images: NonNegativeInt
 
     device: Device

@@ -78,6 +78,7 @@ class Corruption:
     def _groups(self, split: Split, name: str) -> Tensor | None:
         if split.groups is None and any(noise.needs_groups for noise in self.noises.values()):
             generator = stream(self.config.seed, "groups", name)
+            assert self.config.batch_size, "the config must be sized"
             return random_groups(len(split), self.config.batch_size, generator)
         return split.groups
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from wbm.data.base import Dataset
 from wbm.errors import require
+from wbm.runs import build
 from wbm.runs.config import Config
 from wbm.training.loop import Monitor
 from wbm.training.metrics import largest_input_gradients, predict, score
@@ -34,7 +35,8 @@ def build_monitor(config: Config, data: Dataset, clean: Dataset) -> Monitor:
     targets = {"validation": data.validation.targets}
     if clean.validation is not data.validation:
         targets["clean_validation"] = clean.validation.targets
-    spacing = math.ceil(config.epochs / GRADIENT_SNAPSHOTS)
+    epochs = build.sizes(config, clean)[0]
+    spacing = math.ceil(epochs / GRADIENT_SNAPSHOTS)
 
     def monitor(model: nn.Module, epoch: int) -> dict[str, float]:
         row: dict[str, float] = {}
@@ -44,7 +46,7 @@ def build_monitor(config: Config, data: Dataset, clean: Dataset) -> Monitor:
                 scores = checked_score(prediction, target, data)
                 row |= {f"{prefix}_{name}": value for name, value in scores.items()}
         count = config.gradient_images
-        if count and data.kind == "image" and (config.epochs - epoch) % spacing == 0:
+        if count and data.kind == "image" and (epochs - epoch) % spacing == 0:
             sizes = largest_input_gradients(
                 model, data.test.inputs[:count], data.test.targets[:count]
             )

@@ -108,7 +108,7 @@ def _failure(error: BaseException) -> Record:
 
 def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, float]:
     clean, model = training.clean, training.trainer.scored_model
-    corruption = Corruption(config)
+    corruption = Corruption(build.sized(config, clean))
     noisy = corruption.apply(clean)
     prediction = predict(model, noisy.test.inputs)
     if not math.isfinite(prediction.abs().max()):
@@ -130,9 +130,14 @@ def _evaluate(config: Config, folder: Path, training: Training) -> dict[str, flo
 def clean_scores(prediction: Tensor, data: Dataset) -> dict[str, float]:
     """Of predictions for the test set."""
     scores = checked_score(prediction, data.test.targets, data)
+    if len(data.facts.get("target_scale", ())) == 1:
+        scores["mae_in_units"] = scores["mae"] * data.facts["target_scale"][0]
     return {f"test_{name}": value for name, value in scores.items()}
 
 
 def baseline_scores(data: Dataset) -> dict[str, float]:
-    scores = clean_scores(trivial_prediction(data.train.targets, len(data.test)), data)
+    trivial = trivial_prediction(data.train.targets, len(data.test))
+    if data.facts.get("source") == "own file":  # it may have spikes, so the median, as in `wbm fit`
+        trivial = data.train.targets.median(0).values.expand_as(trivial)
+    scores = clean_scores(trivial, data)
     return {f"baseline_{name}": value for name, value in scores.items()}

@@ -11,6 +11,7 @@ from wbm.runs.records import PICTURE, RESULT, Record
 LABELS = {
     "test_accuracy": "Test accuracy (%)",
     "test_mae": "Test MAE",
+    "test_mae_in_units": "Test MAE, in the file's units",
     "test_mse": "Test MSE",
     "test_relative_l1": "Test relative L1 (%)",
 }

@@ -126,7 +126,8 @@ def load_run(folder: Path, config_dirs: tuple[Path, ...] = ()) -> TrainedRun:
         record = record | {"shapes": build.shapes(build.load_data(config))}
     checkpoint = _training_folder(folder, record, config) / records.CHECKPOINT
     state = load_state(checkpoint) if checkpoint.exists() else None
-    if state is None or len(state["history"]) < config.epochs:
+    epochs = config.epochs or len(records.read_history(folder))
+    if state is None or len(state["history"]) < epochs:
         raise InputError(f"{checkpoint} is absent, damaged or unfinished. Train with force=true.")
     model = build.build_model(config, **record["shapes"])
     name, declared = identity.class_name(config.model), edits.Edits([folder.parent / edits.FILE])

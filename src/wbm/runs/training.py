@@ -40,7 +40,7 @@ class Training:
 
     @cached_property
     def trainer(self) -> Trainer:
-        config = self.config
+        config = build.sized(self.config, self.clean)
         device = build_device(config)
         corruption = Corruption(config)
         data = corruption.apply(self.clean)
@@ -77,12 +77,12 @@ class Training:
         load_checkpoint(trainer, folder / records.CHECKPOINT)
         saved = shown = time.monotonic()
         hidden = None if self.progress else True  # None hides it where there is no terminal
-        name = config.loss["name"]
-        with tqdm(desc=name, total=config.epochs, bar_format=BAR, disable=hidden) as bar:
+        name, epochs = config.loss["name"], trainer.recipe.epochs
+        with tqdm(desc=name, total=epochs, bar_format=BAR, disable=hidden) as bar:
             for epochs_done in trainer.steps():
                 bar.update(epochs_done - bar.n)
                 if self.progress and bar.disable and time.monotonic() - shown >= LINE_SECONDS:
-                    print(f"{name}: epoch {epochs_done:.1f}/{config.epochs}", flush=True)
+                    print(f"{name}: epoch {epochs_done:.1f}/{epochs}", flush=True)
                     shown = time.monotonic()
                 follow(trainer.history)
                 if trainer.finished or time.monotonic() - saved >= config.checkpoint_seconds:

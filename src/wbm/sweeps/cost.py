@@ -59,13 +59,14 @@ class Estimator:
         config = runs[0]
         if (name := repr(config.dataset)) not in self._data:
             self._data[name] = stand_in(build.build_source(config), build.folders(config))
-        data = self._data[name]
+        data = build.for_model(config, self._data[name])
+        epochs, batch_size = build.sizes(config, data)
         pace = self._pace(config, data)
-        predicted = config.epochs * len(data.validation) + len(runs) * len(data.test)
-        files = RECORD_BYTES + config.epochs * EPOCH_BYTES + config.picture * PICTURE_BYTES
+        predicted = epochs * len(data.validation) + len(runs) * len(data.test)
+        files = RECORD_BYTES + epochs * EPOCH_BYTES + config.picture * PICTURE_BYTES
         return Cost(
-            config.epochs * _steps_per_epoch(len(data.train), config.batch_size),
-            config.epochs * len(data.train) * pace.training + predicted * pace.prediction,
+            epochs * _steps_per_epoch(len(data.train), batch_size),
+            epochs * len(data.train) * pace.training + predicted * pace.prediction,
             pace.checkpoint + len(runs) * files,
         )
 
@@ -77,7 +78,7 @@ class Estimator:
             if issubclass(build.find_class(config.loss, config.config_dirs), Objective)
             else None
         )
-        whole = min(config.batch_size, len(data.train))
+        whole = min(build.sizes(config, data)[1], len(data.train))
         batch = min(2, whole)
         while True:
             pace = self._timed(config, data, batch, shared)

@@ -16,6 +16,7 @@ from wbm.seeding import derive_seed, stream
 from wbm.training.batches import batch_order
 from wbm.training.descent import Descent, GpuDescent
 from wbm.training.muon import Muon
+from wbm.training.soap import Soap
 
 # (inputs, targets, step) -> (inputs, targets): augmentation, or noise that is drawn at each step.
 Transform = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
@@ -23,7 +24,7 @@ Transform = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
 Monitor = Callable[[nn.Module, int], dict[str, float]]
 
 WARM_UP = 0.05
-OPTIMIZERS = {"adamw": torch.optim.AdamW, "muon": Muon}
+OPTIMIZERS = {"adamw": torch.optim.AdamW, "muon": Muon, "soap": Soap}
 
 
 class Diverged(ArithmeticError):
@@ -40,7 +41,7 @@ class Recipe:
     schedule: Literal["constant", "step", "cosine"] = "constant"
     average: float = 0.0  # decay of the weight average that is scored; 0 scores the last weights
     precision: Literal["float32", "bfloat16"] = "float32"
-    optimizer: Literal["adamw", "muon"] = "adamw"
+    optimizer: Literal["adamw", "muon", "soap"] = "adamw"
 
     def rate(self, epochs_done: float) -> float:
         if self.schedule == "step":
@@ -58,6 +59,9 @@ class Trainer:
     The learning rate, the batch order and every random draw are functions of the seed and the
     position in training, so the position is all that a checkpoint needs of them. With ``graphs``,
     a GPU replays the step as CUDA graphs, if the model and the objective are ``replayable``.
+
+    A model may have two methods more. ``fit_statistics(inputs, targets)`` is called before the
+    training, and ``review(data, objective, epoch, epochs)`` on the scored model after each epoch.
 
     Example:
         >>> from wbm.losses import MSELoss
@@ -106,7 +110,7 @@ class Trainer:
         self.batch = 0  # within the epoch
         self.seconds = 0.0  # spent in steps, without monitoring
         self.loss_sum = torch.zeros((), dtype=torch.float64, device=device)
-        self.graphs = graphs
+        self.graphs = graphs and recipe.optimizer != "soap"  # whose steps are not all alike
         self.descend = self._descent()
 
     def _descent(self) -> Descent | GpuDescent:
@@ -173,6 +177,8 @@ class Trainer:
 
     def _close_epoch(self) -> None:
         epoch = len(self.history) + 1
+        if review := getattr(self.scored_model, "review", None):
+            review(self.data, self.objective, epoch, self.recipe.epochs)
         row = {"epoch": epoch, "train_loss": self.loss_sum.item() / self.batch}
         self.history.append(row | (self.monitor(self.scored_model, epoch) if self.monitor else {}))
         self.batch = 0

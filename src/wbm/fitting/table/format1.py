@@ -1,20 +1,19 @@
-"""From a table's compact columns to what an MLP reads."""
+"""The network of a table's model in format 1: one MLP."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from wbm.files.samples import TableLayout
+from wbm.fitting.kind import Architecture
+from wbm.models import MLP
 
 SOFT_LIMIT = 3.0  # in scales; beyond it, an input grows like a logarithm
 
 
 class TableFeatures(nn.Module):
     """``(batch, columns) -> (batch, width)``: numbers, flags for missing ones, one-hot categories.
-
-    Expanding a batch at a time keeps a long table with many levels small in memory.
 
     Args:
         incomplete: The columns that were missing somewhere in training, and so get a flag.
@@ -45,5 +44,7 @@ class TableFeatures(nn.Module):
         return torch.cat([SOFT_LIMIT * (numbers / SOFT_LIMIT).asinh(), flags, one_hot], 1)
 
 
-def incomplete_columns(inputs: np.ndarray) -> list[int]:
-    return np.flatnonzero(np.isnan(inputs).any(0)).tolist()
+def build(layout: TableLayout, architecture: Architecture) -> nn.Module:
+    features = TableFeatures(layout, architecture.incomplete)
+    mlp = MLP([features.width], [len(layout.targets)], **architecture.arguments)
+    return nn.Sequential(features, mlp)

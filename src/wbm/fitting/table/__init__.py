@@ -1,0 +1,1 @@
+"""Tables: an ensemble of MLPs whose members each hold out a fold."""

@@ -1,0 +1,157 @@
+"""The network for tables: a few MLPs on learned periodic features, trained side by side.
+
+It follows RealMLP (Holzmueller et al., 2024) in the periodic features and the learned scale of each
+input, and TabM (Gorishniy et al., 2025) in training all members as one model.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector
+
+from wbm.data.base import Split
+from wbm.errors import require
+from wbm.fitting.score import Judge
+from wbm.fitting.table.output import Output
+
+WAVES, MOST_WAVES = 6, 120  # for each number, and for all together
+FREQUENCY = 3.0  # the spread of the first frequencies, in radians for each unit of rank
+# Adam moves every weight alike, so these multiply the weights that must move faster or slower.
+FREQUENCY_PACE, AMPLITUDE_PACE, SCALE_PACE = 10.0, 0.3, 6.0
+EMBEDDING = 8  # entries for a category of many levels
+CHECKS = 25
+FEWEST_CHECKED, MOST_CHECKED = 30, 20_000  # rows
+CHUNK = 1024  # rows for each member; so many stay in the cache
+
+
+class TableEnsemble(nn.Module):
+    """``(batch, columns) -> (batch, targets)``, for rows as ``wbm.files.encoding`` gives them.
+
+    Member ``k`` never trains on fold ``k``. In training, each row goes to one member, so a loss
+    sees an ordinary batch. In evaluation, the members are averaged, without the two outermost.
+
+    Args:
+        numbers, plain, levels: The ``sizes`` of the encoding.
+        zeros: For each target, where its zero lies after scaling.
+    """
+
+    first_level: Tensor
+    last_level: Tensor
+
+    def __init__(
+        self,
+        numbers: int,
+        plain: int,
+        levels: Sequence[int],
+        zeros: Sequence[float],
+        members: int = 5,
+        width: int = 96,
+        depth: int = 3,
+    ) -> None:
+        super().__init__()
+        require(members >= 3, f"an ensemble needs at least 3 members, got {members}")
+        require(width >= 1, f"the width must be at least 1, got {width}")
+        require(depth >= 0, f"the depth must be zero or more, got {depth}")
+        self.members, self.parts = members, [numbers, numbers, plain, len(levels)]
+        waves = (members, 1, min(WAVES, MOST_WAVES // max(numbers, 1)), numbers)
+        self.frequencies = nn.Parameter(torch.randn(waves) * FREQUENCY / FREQUENCY_PACE)
+        self.phases = nn.Parameter(torch.rand(waves) * 2 * math.pi)
+        self.amplitudes = nn.Parameter(torch.zeros(waves))  # so that smooth functions come first
+        self.scales = nn.Parameter(torch.zeros(members, 1, numbers))
+        self.embeddings = nn.Parameter(torch.zeros(members * sum(levels), 1, EMBEDDING))
+        ends = torch.tensor(levels, dtype=torch.long).repeat(members)
+        self.register_buffer("last_level", ends[: len(levels)] - 1, persistent=False)
+        starts = (ends.cumsum(0) - ends).view(members, 1, len(levels))
+        self.register_buffer("first_level", starts, persistent=False)
+
+        features = numbers * (2 + waves[2]) + plain + EMBEDDING * len(levels)
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        sizes = [features, *[width] * depth]
+        for before, after in pairwise(sizes):
+            self.weights.append(torch.randn(members, before, after) / math.sqrt(before))
+            self.biases.append(0.3 * torch.randn(members, 1, after))
+        self.weights.append(torch.zeros(members, sizes[-1], len(zeros)))
+        self.biases.append(torch.zeros(members, 1, len(zeros)))
+        self.output = Output(zeros)
+        self.best: dict[str, Tensor] = {}  # during training: weights, and their predictions
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if self.training:
+            fold = self._fold(rows)
+            turn = fold.argsort(stable=True).argsort() % (self.members - 1)  # evens out the loads
+            return self.output(self._by(rows, (fold + 1 + turn) % self.members))
+        each = self._members(rows[None])
+        return self.output((each.sum(0) - each.amin(0) - each.amax(0)) / (self.members - 2))
+
+    @torch.no_grad()
+    def held_out(self, rows: Tensor) -> Tensor:
+        """For training rows: the prediction of the one member that has not seen each."""
+        parts = (part.to(self.scales.device) for part in rows.split(CHUNK * self.members))
+        self.eval()
+        return torch.cat([self.output(self._by(part, self._fold(part))) for part in parts])
+
+    def _fold(self, rows: Tensor) -> Tensor:
+        return rows[:, -1].long() % self.members
+
+    def _by(self, rows: Tensor, member: Tensor) -> Tensor:
+        counts = F.one_hot(member, self.members).cumsum(0)
+        slot = counts.gather(1, member[:, None])[:, 0] - 1
+        dealt = rows.new_zeros(self.members, int(counts[-1].max()), rows.shape[1])
+        dealt[member, slot] = rows
+        return self._members(dealt)[member, slot]
+
+    def _members(self, rows: Tensor) -> Tensor:
+        """``(members or 1, batch, columns) -> (members, batch, targets)``."""
+        numbers, ranks, plain, codes = rows[..., :-1].split(self.parts, -1)
+        scales = 1 + SCALE_PACE * self.scales
+        angles = torch.addcmul(self.phases, ranks[:, :, None], FREQUENCY_PACE * self.frequencies)
+        waves = angles.cos() * (AMPLITUDE_PACE * self.amplitudes * scales[:, :, None])
+        features = [
+            numbers * scales / 2,
+            ranks * scales / 2,
+            waves.flatten(2),
+            plain.expand(self.members, -1, -1),
+        ]
+        if self.parts[-1]:
+            levels = codes.long().clamp(min=0).minimum(self.last_level) + self.first_level
+            features.append(F.embedding(levels, self.embeddings[:, 0]).flatten(2))
+        values = torch.cat(features, -1)
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = torch.baddbmm(bias, F.silu(values) if layer else values, weight)
+        return values
+
+    def fit_statistics(self, inputs: Tensor, targets: Tensor) -> None:
+        self.output.fit(targets[:, : len(self.output.zeros)])
+
+    @torch.no_grad()
+    def review(self, data: Split, objective: nn.Module, epoch: int, epochs: int) -> None:
+        """Remember the weights that do best on the held-out folds, and end with those."""
+        if len(data) < FEWEST_CHECKED or CHECKS * epoch // epochs == CHECKS * (epoch - 1) // epochs:
+            return
+        some = slice(None, None, math.ceil(len(data) / MOST_CHECKED))
+        prediction = self.held_out(data.inputs[some])
+        judge = Judge.of_training(objective, data.targets[some], prediction.shape[1])
+        behind = judge.behind(prediction, self.best["lowest"].to(prediction)) if self.best else 0
+        if behind <= 0:
+            self.best["lowest"] = prediction
+        if behind <= 1:  # in doubt the later ones, whose errors cancel better between members
+            weights = parameters_to_vector(self.parameters())
+            self.best |= {"weights": weights, "prediction": prediction}
+        if epoch == epochs:
+            kept = self.best["weights"].split([weight.numel() for weight in self.parameters()])
+            for weight, values in zip(self.parameters(), kept, strict=True):
+                weight.copy_(values.view_as(weight))
+            if judge.wants_median:
+                self.output.fit_snapping(self.best["prediction"].to(prediction), judge.targets)
+            self.best = {}
+
+    def get_extra_state(self) -> dict[str, Tensor]:
+        """Not buffers, which the loop would average with those of the model that it steps."""
+        return dict(self.best)
+
+    def set_extra_state(self, state: dict[str, Tensor]) -> None:
+        self.best = dict(state)
