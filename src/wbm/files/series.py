@@ -1,6 +1,6 @@
 """A time series as samples: windows of the past, each with the targets that follow it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -109,7 +109,7 @@ def continue_series(path: Path, layout: SeriesLayout, notation: Notation) -> Ser
     """A file with the columns and the time step that a model was fitted on."""
     needed = layout.inputs + layout.time
     sheet = Sheet(
-        path, needed, notation, layout.remembered, Notation(dates=layout.dates), only=needed
+        path, needed, notation, replace(layout.remembered, dates=layout.dates), only=needed
     )
     axis = read_axis(sheet, read_times(sheet, sheet.find(layout.time), layout.step), layout.step)
     columns = [sheet.numbers(found) for name in layout.inputs for found in sheet.find([name])]
