@@ -30,7 +30,7 @@ ETT:
   - [bf2425b5caee, 65607a26b363]
 FieldFile:
   versions:
-  - [1bb1a34dc1da, 7abfcb2ec5a6]
+  - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -82,7 +82,7 @@ SaltPepper:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
 SeriesFile:
   versions:
-  - [407815accf5a, 0b51f3d4e381]
+  - [407815accf5a, 0b51f3d4e381, f7f7a3c63fe0]
 Shift:
   versions:
   - [1d50eb6569f9]
@@ -95,9 +95,14 @@ Stuck:
 StudentTLoss:
   versions:
   - [0711414ee42f]
+TableEnsemble:
+  versions:
+  - [a91b2954c51f]
 TableFile:
+  neutral: {dates: null, input: null}
   versions:
   - [e7689fe363cf, f2de3d11b89b]
+  - [be798f475f8c]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
