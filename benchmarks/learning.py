@@ -18,7 +18,7 @@ from wbm.training import Trainer, predict, trivial_prediction
 DATASETS = ("navier_stokes", "wave")
 SEEDS, RACE_SEEDS, TUNING_SEED = range(5), range(3), 100
 RATES = (0.0025, 0.005, 0.01, 0.02)  # each side gets the best of these, by its validation error
-FNO_EPOCHS, TUNING_EPOCHS, LADDER = 20, 10, (4, 6, 8, 10, 12, 14, 17, 20, 25, 30)
+FNO_EPOCHS, TUNING_EPOCHS, LADDER = 20, 10, range(4, 31, 2)
 
 Build = Callable[[Config, Dataset], nn.Module]
 
@@ -51,11 +51,16 @@ def _cno(config: Config, data: Dataset) -> nn.Module:
     return build.build_model(config, **build.shapes(data))
 
 
-def _train(make: Build, **overrides: object) -> Outcome:
+def _prepare(make: Build, **overrides: object) -> tuple[Trainer, Dataset]:
     config = load(["loss=mse", *(f"{key}={value}" for key, value in overrides.items())])
     data = build.load_data(config)
     model, objective = make(config, data), build.build_objective(config)
-    trainer = Trainer(model, objective, data.train, build.build_recipe(config), config.seed)
+    return Trainer(model, objective, data.train, build.build_recipe(config), config.seed), data
+
+
+def _train(make: Build, **overrides: object) -> Outcome:
+    trainer, data = _prepare(make, **overrides)
+    model = trainer.model
     started = time.process_time()
     trainer.fit()
     seconds = time.process_time() - started
@@ -86,24 +91,43 @@ def _best_rate(make: Build, **overrides: object) -> float:
     return min(RATES, key=error)
 
 
+def _shortest(goal: float, **overrides: object) -> tuple[int, float]:
+    """The fewest epochs with which the CNO reaches a test error, and the error that it has then."""
+
+    def error(epochs: int) -> float:
+        return _typical(_cno, RACE_SEEDS, epochs=epochs, **overrides).test
+
+    for epochs in LADDER:
+        if (reached := error(epochs)) <= goal:
+            sooner = error(epochs - 1)
+            return (epochs - 1, sooner) if sooner <= goal else (epochs, reached)
+    return epochs, reached
+
+
+def _side_by_side(*trainers: Trainer) -> list[float]:
+    """Each one's CPU time. They take turns by the epoch, so that a slow spell meets them all."""
+    seconds, steps = dict.fromkeys(trainers, 0.0), {t: t.steps() for t in trainers}
+    while waiting := [t for t in trainers if not t.finished]:
+        behind = min(waiting, key=lambda t: len(t.history) / t.recipe.epochs)
+        started = time.process_time()
+        next(done for done in steps[behind] if done.is_integer())
+        seconds[behind] += time.process_time() - started
+    return list(seconds.values())
+
+
 def against_fno(_settings: Settings) -> str:
     rows = []
     for dataset in DATASETS:
-        theirs = {"dataset": dataset, "epochs": FNO_EPOCHS}
-        rate = _best_rate(CentredFNO, **theirs)
-        goal = _typical(CentredFNO, RACE_SEEDS, learning_rate=rate, **theirs)
-        rows.append((f"{dataset}: FNO", rate, FNO_EPOCHS, goal, goal))
-        ours = {"dataset": dataset, "optimizer": "muon"}
-        rate = _best_rate(_cno, epochs=TUNING_EPOCHS, **ours)
-        for epochs in LADDER:
-            reached = _typical(_cno, RACE_SEEDS, learning_rate=rate, epochs=epochs, **ours)
-            if reached.test <= goal.test:
-                break
-        rows.append((f"{dataset}: CNO, Muon", rate, epochs, reached, goal))
-    return table(
-        ("To the FNO's error", "Rate", "Epochs", "Test error / trivial", "Time", "/ FNO"),
-        [
-            (*head, f"{own.test:.3f}", f"{own.seconds:.1f} s", f"{own.seconds / fno.seconds:.2f}")
-            for *head, own, fno in rows
-        ],
-    )
+        theirs: dict[str, object] = {"dataset": dataset, "epochs": FNO_EPOCHS}
+        theirs["learning_rate"] = _best_rate(CentredFNO, **theirs)
+        goal = _typical(CentredFNO, RACE_SEEDS, **theirs).test
+        ours: dict[str, object] = {"dataset": dataset, "optimizer": "muon"}
+        ours["learning_rate"] = _best_rate(_cno, epochs=TUNING_EPOCHS, **ours)
+        ours["epochs"], reached = _shortest(goal, **ours)
+        fno, cno = _side_by_side(_prepare(CentredFNO, **theirs)[0], _prepare(_cno, **ours)[0])
+        sides = ("FNO", theirs, goal, fno), ("CNO, Muon", ours, reached, cno)
+        for name, recipe, error, seconds in sides:
+            figures = f"{error:.3f}", f"{seconds:.1f} s", f"{seconds / fno:.2f}"
+            rows.append((f"{dataset}: {name}", recipe["learning_rate"], recipe["epochs"], *figures))
+    header = ("To the FNO's error", "Rate", "Epochs", "Test error / trivial", "Time", "/ FNO")
+    return table(header, rows)

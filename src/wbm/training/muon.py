@@ -24,26 +24,40 @@ class Muon(torch.optim.AdamW):
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:
-            # Matrices of one shape share their products, which are small.
-            alike: dict[tuple[int, ...], list[Tensor]] = defaultdict(list)
+            # Matrices with the same shorter side share their products, which are small.
+            alike: dict[tuple[int, torch.dtype, torch.device], list[Tensor]] = defaultdict(list)
             for weight in filter(_is_hidden, group["params"]):
-                alike[weight.shape].append(weight)
-            for weights in alike.values():
-                updates = orthogonalized(torch.stack([self._direction(w) for w in weights]))
-                updates *= ADAM_SIZE * math.sqrt(max(updates.shape[1:])) * group["lr"]
-                for weight, update in zip(weights, updates, strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    weight.sub_(update.view(weight.shape))
+                alike[min(_sides(weight)), weight.dtype, weight.device].append(weight)
+            for (side, _, _), weights in alike.items():
+                self._step_alike(weights, side, group["lr"], group["weight_decay"])
         super().step()
         return loss
 
-    def _direction(self, weight: Tensor) -> Tensor:
-        """Nesterov's momentum as a matrix. It takes the gradient, so that AdamW passes over it."""
-        gradient, weight.grad = weight.grad, None
-        assert gradient is not None
-        if not (state := self.state[weight]):  # AdamW expects every state to have a step
-            state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-        return gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM).flatten(1)
+    def _step_alike(self, weights: list[Tensor], side: int, rate: Any, decay: float) -> None:
+        lengths = [max(_sides(weight)) for weight in weights]
+        matrices = weights[0].new_zeros(len(weights), side, max(lengths))  # zeros change nothing
+        places = [_place(*pair) for pair in zip(weights, matrices.unbind(), strict=True)]
+        for weight, place in zip(weights, places, strict=True):
+            gradient, weight.grad = weight.grad, None  # so that AdamW passes over it
+            assert gradient is not None
+            if not (state := self.state[weight]):  # AdamW expects every state to have a step
+                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+            momentum = state["momentum"].lerp_(gradient, 1 - MOMENTUM)
+            torch.lerp(gradient, momentum, MOMENTUM, out=place)  # Nesterov's
+        torch.mul(orthogonalized(matrices), rate, out=matrices)
+        kept = 1 - rate * decay
+        for weight, place, length in zip(weights, places, lengths, strict=True):
+            weight.mul_(kept).sub_(place, alpha=ADAM_SIZE * math.sqrt(length))
+
+
+def _sides(weight: Tensor) -> tuple[int, int]:
+    return weight.shape[0], weight.numel() // weight.shape[0]
+
+
+def _place(weight: Tensor, matrix: Tensor) -> Tensor:
+    """The first columns of a wide matrix, as a view in the weight's shape."""
+    rows, columns = _sides(weight)
+    return (matrix[:, :columns] if rows <= columns else matrix[:, :rows].T).view(weight.shape)
 
 
 def _is_hidden(weight: Tensor) -> bool:
@@ -59,8 +73,21 @@ def orthogonalized(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalized(matrices.mT).mT.contiguous()
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-20)
-    for _ in range(5):
-        gram = x @ x.mT
-        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
+    # A step multiplies by a polynomial of the Gram matrix, so all five can be taken on that small
+    # matrix. This squares the condition number, which the TF32 products of a GPU would not bear.
+    at_once = x.is_cpu and x.itemsize >= 4 and x.shape[2] >= 2 * x.shape[1]
+    for steps in [5] if at_once else [1] * 5:
+        gram = x.bmm(x.mT)
+        factor = polynomial = _polynomial(gram)
+        for _ in range(steps - 1):
+            gram = polynomial.bmm(gram).bmm(polynomial)
+            polynomial = _polynomial(gram)
+            factor = polynomial.bmm(factor)
+        x = factor.bmm(x)
     return x
+
+
+def _polynomial(gram: Tensor) -> Tensor:
+    result = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+    result.diagonal(0, 1, 2).add_(3.4445)
+    return result
