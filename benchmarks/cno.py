@@ -1,9 +1,10 @@
 """The CNO: against the official code, as the problem grows, in bfloat16, and compiled."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from benchmarks import official
-from benchmarks.measure import Settings, Times, Work, peak_memory, table, time_in_turn
+from benchmarks.measure import Settings, Times, Work, peak_memory, peaks, table, time_in_turn
 from wbm.models import CNO, AliasFreeActivation
 from wbm.objectives import WDRL, GradientPenalty, Objective
 from wbm.seeding import seeded, stream
@@ -133,6 +134,42 @@ def growth(settings: Settings) -> str:
         ratio = f"{times[name] / times[PAPER.name]:.1f}"
         rows.append((name, times[name], ratio, f"{memory.peak:,.0f}", f"{memory.added:,.0f}"))
     return table(("Alias-free CNO", "Time", "/ first row", "Peak MiB", "Added MiB"), rows)
+
+
+STAGES = (
+    "Python, torch and the package",
+    "LLVM and the kernels: a pass of a tiny CNO",
+    "Making an optimizer",
+    "The model, and five steps of AdamW",
+)
+
+
+def _stages(problem: Problem, settings: Settings) -> Iterator[object]:
+    yield None
+    yield _tiny_pass(settings)
+    yield torch.optim.AdamW([torch.zeros(1)])
+    model = build(OURS, problem, settings)
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    for _ in range(5):
+        forward_backward(model, *problem.data(settings.device))
+        optimizer.step()
+    yield None
+
+
+def _tiny_pass(settings: Settings) -> object:
+    shape = {"size": 8, "levels": 1, "width": 2, "res_blocks": 0, "neck_blocks": 0}
+    return _prepare(OURS, Problem("Tiny", settings.threads, shape, rounds=1), settings)()
+
+
+def memory_by_stage(settings: Settings) -> str:
+    """What each stage adds to the peak of a training process. Only the last grows with the work."""
+    _tiny_pass(settings)  # fills the cache
+    columns = []
+    for problem in (SMALL, PAPER):
+        found = peaks(partial(_stages, problem, settings), settings)
+        added = [after - before for before, after in pairwise([0, *found])]
+        columns.append([f"{size:,.0f}" for size in (*added, found[-1])])
+    return table(("MiB", SMALL.name, PAPER.name), zip((*STAGES, "Peak"), *columns, strict=True))
 
 
 def precision(settings: Settings) -> str:

@@ -5,9 +5,10 @@ import resource
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,14 +76,25 @@ class Memory(NamedTuple):
 
 def peak_memory(prepare: Callable[[], Work], settings: Settings) -> Memory:
     """Do the work once in a new process. ``prepare`` must be picklable."""
+    before, after = peaks(partial(_prepare_then_work, prepare), settings)
+    return Memory(after, after - before)
+
+
+def _prepare_then_work(prepare: Callable[[], Work]) -> Iterator[object]:
+    yield (work := prepare())
+    yield work()
+
+
+def peaks(stages: Callable[[], Iterator[object]], settings: Settings) -> list[float]:
+    """The peak in MiB of a new process, at each ``yield``. ``stages`` must be picklable."""
     # A child of this process would inherit its peak. A child of the fork server does not.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([])
     with ProcessPoolExecutor(1, context) as process:
-        return process.submit(_watch_memory, prepare, settings).result()
+        return process.submit(_watch_memory, stages, settings).result()
 
 
-def _watch_memory(prepare: Callable[[], Work], settings: Settings) -> Memory:
+def _watch_memory(stages: Callable[[], Iterator[object]], settings: Settings) -> list[float]:
     def peak() -> float:
         if settings.device == "cuda":
             return torch.cuda.max_memory_allocated() / 2**20
@@ -90,10 +102,7 @@ def _watch_memory(prepare: Callable[[], Work], settings: Settings) -> Memory:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 
     torch.set_num_threads(settings.threads)
-    work = prepare()
-    before = peak()
-    work()
-    return Memory(peak(), peak() - before)
+    return [peak() for _ in stages()]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -18,6 +18,7 @@ SECTIONS: dict[str, Callable[[Settings], str]] = {
     "small": partial(cno.against_others, cno.SMALL),
     "uses": cno.other_uses,
     "growth": cno.growth,
+    "memory": cno.memory_by_stage,
     "precision": cno.precision,
     "loss": losses.alone,
     "step": losses.in_a_step,

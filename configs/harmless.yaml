@@ -9,7 +9,7 @@ CIFAR:
 CNO:
   neutral: {centred: false, periodic: false}
   versions:
-  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7, b13a94da3748]
+  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7, b13a94da3748, d63a8e792f1d]
 CVaRLoss:
   versions:
   - [a60ba761df73, ba4e9d94452a, 5fe098420f08, 44455105ff8e]

@@ -1,4 +1,4 @@
-"""How the kernel is compiled, cached and threaded. Each needs a process of its own."""
+"""How the kernel is compiled and cached. Each needs a process of its own."""
 
 import os
 import shutil
@@ -14,11 +14,11 @@ pytestmark = pytest.mark.slow
 
 CHECK = """
 import torch
-from wbm.models import AliasFreeActivation, cpu_kernel
+from wbm.models import AliasFreeActivation
 layer, x = AliasFreeActivation(20, 8, 16), torch.randn(3, 20, 8, 8, requires_grad=True)
 torch.testing.assert_close(layer(x), layer.by_matrices(x))
 """
-LOADED = CHECK + "assert cpu_kernel._all_bundles.compiled(parallel=False).stats.cache_hits"
+LOADED = CHECK + "import sys; assert not {'numba', 'scipy'} & set(sys.modules)"
 CONVOLUTION = """
 import torch.nn.functional as F
 from wbm.models.cpu_convolution import convolve
@@ -32,25 +32,13 @@ torch.testing.assert_close(ours, exact, atol=1e-4, rtol=1e-4)
 WIDTH = """
 import torch
 torch.backends.cpu.get_cpu_capability = lambda: "AVX512" if {lanes} == 16 else "DEFAULT"
-from wbm.models import simd
-assert simd.LANES == {lanes}
+from wbm.models import launching
+assert launching.LANES == {lanes}
+launching.processor = lambda: ("generic", "")
 """
 BACKWARD = """
 pair = layer(x), layer.by_matrices(x)
 torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in pair))
-"""
-THREADS = """
-import numba
-def results(threads):
-    torch.set_num_threads(threads)
-    y = layer(x)
-    assert torch.get_num_threads() == threads
-    with torch.no_grad():
-        assert layer(x).equal(y)
-    return y, torch.autograd.grad(y, x, y)
-for threads in (2, 3):
-    torch.testing.assert_close(results(threads), results(1), rtol=0, atol=0)
-    assert numba.get_num_threads() == threads
 """
 
 
@@ -82,7 +70,7 @@ def test_jobs_that_start_at_once_leave_a_cache_in_the_home(unwritable, tmp_path)
     place = unwritable | {"XDG_CACHE_HOME": tmp_path / "home"}
     assert not any(map(complaints, [start(CHECK, **place) for _ in range(3)]))
     assert not complaints(start(LOADED, **place))
-    assert len(list((tmp_path / "home").rglob("*.nbc"))) == 1
+    assert len(list((tmp_path / "home").rglob("*.kernel"))) == 1
 
 
 def test_it_works_where_nothing_can_be_written(unwritable, tmp_path):
@@ -91,11 +79,7 @@ def test_it_works_where_nothing_can_be_written(unwritable, tmp_path):
     assert "set NUMBA_CACHE_DIR" in complaints(process)
 
 
-def test_threads_follow_torch_and_change_no_bit():
-    complaints(start(CHECK + THREADS, NUMBA_NUM_THREADS=4))
-
-
 @pytest.mark.parametrize("lanes", [8, 16])
 def test_both_widths_work_on_two_threads_and_without_wide_vectors(lanes, tmp_path):
     code = WIDTH.format(lanes=lanes) + CHECK + BACKWARD + CONVOLUTION
-    complaints(start(code, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=tmp_path))
+    assert not complaints(start(code, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=tmp_path))

@@ -71,7 +71,7 @@ class AliasFreeActivation(Activation):
         self.register_buffer("down", down, persistent=False)
 
     def activate(self, x: Tensor) -> Tensor:
-        # The kernels are imported on first use, since Numba and Triton are slow to load.
+        # The kernels are imported on first use, since LLVM and Triton are large.
         if x.dtype == torch.float64:
             return self.by_matrices(x)
         if x.is_cpu:

@@ -21,7 +21,7 @@ class Convolution(nn.Conv2d):
 
     def forward(self, x: Tensor) -> Tensor:
         if self._kernel_pays(x):
-            from wbm.models.cpu_convolution import convolve  # Numba is slow to load
+            from wbm.models.cpu_convolution import convolve  # LLVM is large
 
             return convolve(x, self.weight, self.bias, self.periodic)
         return super().forward(_Wrap.apply(x) if self.periodic else x)

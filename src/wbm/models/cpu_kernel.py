@@ -1,4 +1,4 @@
-"""The alias-free activation as one Numba kernel. Only one row of the fine grid exists at a time.
+"""The alias-free activation as one kernel for a CPU.
 
 The kernel works on bundles of planes, one in each lane of a vector: some channels of a sample, or
 the channels of several samples. The backward pass keeps one bit of each fine entry, its sign.
@@ -7,45 +7,12 @@ the channels of several samples. The backward pass keeps one bit of each fine en
 import math
 from typing import Any
 
-import numpy as np
 import torch
-from numba import njit, prange
 from torch import Tensor
 
-from wbm.models import filters
-from wbm.models.compiling import (
-    Array,
-    channels_last,
-    empty_fields,
-    kernel,
-    per_channel,
-    scratch_for,
-)
-from wbm.models.filters import GAIN, MARGIN, TAPS, fine_size, low_pass
-from wbm.models.simd import (
-    LANES,
-    add,
-    larger,
-    load,
-    load_some,
-    positive,
-    reloaded,
-    select,
-    store,
-    store_some,
-    symmetric_sum,
-    times,
-    weighted_sum,
-)
+from wbm.models.filters import GAIN, MARGIN, TAPS, fine_size
+from wbm.models.launching import LANES, Kernel, empty, per_channel, threads_for
 
-Taps = tuple[np.float32, ...]
-
-SLOPE = np.float32(filters.SLOPE)
-BY_2, BY_4 = (tuple(low_pass(stride).float().numpy()) for stride in (2, 4))
-# Upsampling in polyphase form: each new sample meets six of the taps, and no inserted zero.
-PHASES_2 = tuple(BY_2[phase::2][::-1] for phase in range(2))
-PHASES_4 = tuple(BY_4[phase::4][::-1] for phase in range(4))
-HALF_2, HALF_4 = BY_2[:TAPS], BY_4[: 2 * TAPS]  # the filters are symmetric
 ZEROS = TAPS - 1  # around the input
 MASK = torch.uint16 if LANES == 16 else torch.uint8
 
@@ -77,21 +44,22 @@ class _Filtered(torch.autograd.Function):
         up = 2 * max(n, m) // n
         gain = gain or GAIN * up**2  # the inserted zeros dilute the signal
         fine, bundles = fine_size(n, up), math.ceil(batch * channels / LANES)
-        threads = max(1, min(torch.get_num_threads(), bundles))
+        threads = threads_for(bundles)
         known = signs is not None
         if signs is None:
             kept = bundles if keep else threads
-            signs = torch.empty(kept, fine, fine + 2 * MARGIN, dtype=MASK)
-        y, results = empty_fields(batch, channels, m, m)
+            signs = empty(kept, fine, fine + 2 * MARGIN, dtype=MASK)
+        y = empty(batch, channels, m, m)
         rows = (n + 2 * ZEROS) * (n + 1) + (fine + 2 * MARGIN) * (m + 2) + n + 2 * ZEROS
         _all_bundles(
-            channels_last(x),
+            x,
             per_channel(bias, channels),
-            results,
-            signs.numpy(),
+            y,
+            signs,
             known,
             gain,
-            scratch_for(threads, (1 + rows) * LANES),
+            threads=threads,
+            scratch=(1 + rows) * LANES,
         )
         ctx.save_for_backward(signs)
         ctx.size, ctx.gain = n, gain
@@ -104,115 +72,8 @@ class _Filtered(torch.autograd.Function):
         return by_x, by_bias, None, None, None, None
 
 
-@kernel(f"f4[:,:,:,::1], f4[::1], f4[:,:,:,::1], u{LANES // 8}[:,:,::1], b1, f4, f4[:,::1]")
-def _all_bundles(
-    x: Array, bias: Array, y: Array, signs: Array, known: bool, gain: float, scratch: Array
-) -> None:
-    for thread in prange(len(scratch)):
-        signed: Any = np.int64(thread)  # Numba makes a float of unsigned times signed
-        _share(x, bias, y, signs, known, gain, scratch, signed)
+@Kernel
+def _all_bundles() -> Any:
+    from wbm.models.activation_loops import filter_bundles
 
-
-@njit
-def _share(
-    x: Array,
-    bias: Array,
-    y: Array,
-    signs: Array,
-    known: bool,
-    gain: float,
-    scratch: Array,
-    thread: int,
-) -> None:
-    """One thread's bundles. Each ratio of sizes gets its own code, with its taps as constants."""
-    bundles, threads = -(-len(x) * len(bias) // LANES), len(scratch)
-    memory, n, m = scratch[thread], x.shape[1], y.shape[1]
-    memory[:] = 0  # the margins stay zero
-    for bundle in range(thread * bundles // threads, (thread + 1) * bundles // threads):
-        own = signs[bundle if len(signs) == bundles else thread]
-        if m == n:
-            _filter(x, bias, y, own, known, gain, memory, bundle, PHASES_2, HALF_2)
-        elif m < n:
-            _filter(x, bias, y, own, known, gain, memory, bundle, PHASES_2, HALF_4)
-        else:
-            _filter(x, bias, y, own, known, gain, memory, bundle, PHASES_4, HALF_2)
-
-
-@njit
-def _filter(
-    x: Array,
-    bias: Array,
-    y: Array,
-    signs: Array,
-    known: bool,
-    gain: float,
-    memory: Array,
-    bundle: int,
-    phases: tuple[Taps, ...],
-    half: Taps,
-) -> None:
-    n, m, channels, fine = x.shape[1], y.shape[1], len(bias), len(signs)
-    up, down = len(phases), 2 * len(half) // TAPS
-    # How far the outermost filters reach beyond the fine grid.
-    up_reach, down_reach = ZEROS * up // 2 - MARGIN, ZEROS * down // 2 - MARGIN
-    # A vector of zeros, then four buffers. Their rows are one vector longer than needed: a power
-    # of two apart, they would evict each other from the cache.
-    in_row, out_row = (n + 1) * LANES, (m + 1) * LANES
-    planes = LANES
-    coarse_row = planes + (n + 2 * ZEROS) * in_row
-    fine_row = coarse_row + (n + 2 * ZEROS) * LANES
-    narrowed = fine_row + (fine + 2 * MARGIN) * LANES
-    start, stop = bundle * LANES, min((bundle + 1) * LANES, len(x) * channels)
-    samples = range(start // channels, (stop - 1) // channels + 1)
-
-    for sample in samples:
-        lane, mask = _lanes(sample, channels, start)
-        shift = load_some(bias, -lane, mask, load(memory, 0))
-        for i in range(n):
-            source, place = (sample * n + i) * n * channels - lane, planes + (ZEROS + i) * in_row
-            for j in range(n):
-                values = add(load_some(x, source + j * channels, mask, shift), shift)
-                store_some(memory, place + j * LANES, mask, values)
-
-    for row in range(fine):
-        above = planes + (row + up_reach) // up * in_row
-        weights = reloaded(phases[(row + up_reach) % up])
-        for j in range(n):
-            values = weighted_sum(memory, above + j * LANES, in_row, weights)
-            store(memory, coarse_row + (ZEROS + j) * LANES, values)
-        # One phase and one case at a time: AVX2 has registers for no more taps.
-        for phase in range(up):
-            weights, first = reloaded(phases[phase]), phase + MARGIN - up_reach
-            if known:
-                for j in range(n + ZEROS):
-                    values = weighted_sum(memory, coarse_row + j * LANES, LANES, weights)
-                    kept = signs[row, np.uint64(first + j * up)]
-                    values = select(kept, values, times(values, SLOPE))
-                    store(memory, fine_row + (first + j * up) * LANES, values)
-            else:
-                for j in range(n + ZEROS):
-                    values = weighted_sum(memory, coarse_row + j * LANES, LANES, weights)
-                    signs[row, np.uint64(first + j * up)] = positive(values)
-                    values = larger(values, times(values, SLOPE))
-                    store(memory, fine_row + (first + j * up) * LANES, values)
-        taps = reloaded(half)
-        for j in range(m):
-            first = fine_row + (j * down + MARGIN - down_reach) * LANES
-            values = symmetric_sum(memory, first, LANES, taps)
-            store(memory, narrowed + (MARGIN + row) * out_row + j * LANES, values)
-
-    for i in range(m):
-        above = narrowed + (i * down + MARGIN - down_reach) * out_row
-        for sample in samples:
-            lane, mask = _lanes(sample, channels, start)
-            place, taps = (sample * m + i) * m * channels - lane, reloaded(half)
-            for j in range(m):
-                values = times(symmetric_sum(memory, above + j * LANES, out_row, taps), gain)
-                store_some(y, place + j * channels, mask, values)
-
-
-@njit
-def _lanes(sample: int, channels: int, start: int) -> tuple[int, int]:
-    """The lane of a sample's first channel, which may lie before the bundle, and its mask."""
-    lane = sample * channels - start
-    return lane, (1 << min(lane + channels, LANES)) - (1 << max(lane, 0))
+    return filter_bundles

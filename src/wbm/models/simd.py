@@ -8,15 +8,17 @@ of AVX-512 or AVX2, or two of NEON. A mask has one bit for each lane. No index i
 from collections.abc import Callable
 from typing import Any
 
-import torch
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from wbm.models.convolution import TILE
+from wbm.models.launching import LANES
 
-LANES = 16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 8
+Array = np.ndarray
+
 FLOATS, BITS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(1), LANES)
 INT32, MASK = ir.IntType(32), ir.IntType(LANES)
 FUSED = ("contract",)  # a product and a sum may be one instruction, and nothing else may change
