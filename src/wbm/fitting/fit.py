@@ -26,13 +26,15 @@ def fit(samples: Samples, settings: Settings, progress: Progress = silent) -> Fi
     kind = kind_named(samples.layout.kind)
     model, held = kind.train(samples, settings, progress)
     checked = samples if len(held.rows) == len(samples) else samples[held.rows]
-    spreads, verdict = judge_entries(kind, checked, held.prediction)
+    narrowing = kind.narrowing(model, checked, held.prediction)
+    spreads, verdict = judge_entries(kind, checked, held.prediction, narrowing)
     model = replace(model, spreads=spreads)
-    return Fit(model, held, verdict.probability, kind.review(model, samples, held, verdict))
+    review = kind.second_look(kind.review(model, samples, held, verdict), samples, settings)
+    return Fit(model, held, verdict.probability, review)
 
 
 def judge_entries(
-    kind: Kind, samples: Samples, prediction: np.ndarray
+    kind: Kind, samples: Samples, prediction: np.ndarray, narrowing: float = 1.0
 ) -> tuple[list[Spread], Verdict]:
     """The spread of each target's errors, and a verdict in the shape of the predictions."""
     covariates, axis = kind.covariates(samples.inputs, prediction), kind.target_axis
@@ -41,7 +43,7 @@ def judge_entries(
         *(np.moveaxis(a, axis, 0) for a in (prediction, samples.targets)), strict=True
     ):
         flat = (np.ravel(side).astype(np.float64) for side in (ours, theirs))
-        spread, verdict = fit_errors(next(flat), next(flat), covariates, kind.narrowing)
+        spread, verdict = fit_errors(next(flat), next(flat), covariates, narrowing)
         spreads.append(spread)
         parts.append([part.reshape(ours.shape) for part in verdict])
     return spreads, Verdict(*(np.stack(part, axis) for part in zip(*parts, strict=True)))

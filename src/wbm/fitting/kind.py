@@ -64,7 +64,6 @@ class Kind(ABC):
     place: ClassVar[str] = "line"  # for where something is in a file
     suffixes: ClassVar[Names] = (".csv",)  # of predictions
     target_axis: ClassVar[int] = -1  # along which an array of targets has one for each name
-    narrowing: ClassVar[float] = 1.0  # the model's error, over that of its held-out predictions
 
     # Reading.
 
@@ -90,6 +89,14 @@ class Kind(ABC):
     @abstractmethod
     def review(self, model: Model, samples: Samples, held: HeldOut, verdict: Verdict) -> Review:
         """Judge every target of the file. ``verdict`` is on ``held``, and has its shape."""
+
+    def second_look(self, review: Review, samples: Samples, settings: Settings) -> Review:
+        """For faults that take a training of their own to find."""
+        return review
+
+    def narrowing(self, model: Model, samples: Samples, prediction: np.ndarray) -> float:
+        """The model's error, over that of this held-out ``prediction``."""
+        return 1.0
 
     def remarks(self, model: Model) -> list[str]:
         """What ``wbm fit`` should say about the model."""

@@ -9,6 +9,7 @@ The loss has a model of the noise too. That one must be quick, and may only err 
 much of a long tail. This one runs once, and a long tail is what it must not accuse.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from wbm.files.splitting import thinned
 from wbm.fitting.spread import LEAST_SCALE, LEVELS, Curve, Spread, Warp
 
 MOST_FITTED, MOST_TRIED = 20_000, 2500  # samples; the second for choosing the warp
-ROUNDS, TRIAL_ROUNDS = 30, 12
-FREEDOMS = np.array([2.5, 3, 4, 6, 10, 30])
+ROUNDS, TRIAL_ROUNDS = 45, 12
+FREEDOMS = np.array([2.7, 3.3, 4, 6, 10, 30])
 MOST_COVARIATES = 12
 # Knots and ridge penalties of the curves: for the prediction, and for another covariate.
 KNOTS, PENALTIES = (12, 5), (2.0, 15.0)
@@ -28,6 +29,8 @@ NEAREST_JUNK = 0.7  # in the targets' spread
 LEAST_JUNK = 0.002  # a share that is always thought possible
 NEAR = 3.0  # typical errors within which no target is doubted
 COMMON_ZEROS = 0.02
+SHARES = (0.02, 0.15)  # of spikes and of strangers, from which two fits start
+EVIDENCE = 3.0  # nats by which the second must be better
 TINY = 1e-300
 
 
@@ -49,30 +52,42 @@ def fit_errors(
 
     ``narrowing`` is the error of the model that will predict, over that of these predictions.
     """
-    judged, centres = _judged(prediction, targets)
-    rows = thinned(np.flatnonzero(judged), MOST_FITTED)
-    if len(rows) < 10:  # the model is exact, but for these
-        rows = thinned(np.arange(len(targets)), MOST_FITTED)
-    exchangeable = centres is prediction
+    blurred = targets + _blur(targets)
+    zero = (targets == 0) & (np.sum(targets == 0) >= max(5, COMMON_ZEROS * len(targets)))
+    judged = ~zero & ~np.isclose(prediction, blurred, rtol=1e-9, atol=0)  # an exact hit is right
 
-    def fitted(warp: Warp, rows: np.ndarray, columns: np.ndarray, rounds: int) -> _Mixture:
-        mixture = _Mixture(warp, centres[rows], targets[rows], columns[rows], exchangeable)
-        for _ in range(rounds):
-            mixture.improve()
-        return mixture
+    def fitted(centres: np.ndarray, chosen: np.ndarray, exchangeable: bool = True) -> _Mixture:
+        # With hardly any such rows the model is exact, and the few exceptions stand out.
+        rows = thinned(np.flatnonzero(chosen | (chosen.sum() < 10)), MOST_FITTED)
+        return _best_mixture(centres[rows], blurred[rows], covariates[rows], exchangeable, warp)
 
-    if warp is None:
-        few = thinned(rows, MOST_TRIED)
-        trials = [fitted(w, few, covariates[:, :0], TRIAL_ROUNDS) for w in _warps(targets[rows])]
-        warp = max(trials, key=lambda trial: trial.likelihood).warp
-    mixture = fitted(warp, rows, covariates, ROUNDS)
+    centres, mixture = prediction, None
+    if zero.any() and not zero.all():
+        # If amounts occur where none is predicted, more often than junk does elsewhere, then
+        # whether there is an amount is chance, and only its size can be wrong.
+        usual = np.median(targets[~zero])
+        none = np.abs(prediction) < np.abs(usual) / 4
+        surprises, elsewhere = none & (targets / usual > 1 / 4), judged & ~none
+        mixture = fitted(prediction, elsewhere) if elsewhere.sum() >= 50 else None
+        share = mixture.shares.sum() if mixture else 0
+        if surprises.sum() > 1.3 * share * none.sum():
+            centres = np.where(none, np.median(targets[none & ~zero]), prediction)
+            mixture = fitted(centres, judged, surprises.sum() < 0.1 * judged.sum())
+        elif 2 * (zero & none).sum() < none.sum():
+            mixture = None  # those rows are small amounts, whose scale must be learned too
+    mixture = mixture or fitted(centres, judged)
+    warp = mixture.warp
 
     spread = mixture.spread()
     values = warp.apply(targets)
     errors, scale = values - warp.apply(centres), spread.scale(centres, covariates)
     junk = np.where(judged, mixture.junk_probability(errors, values, scale), 0)
-    sizes = np.abs(errors) / scale
-    distance = sizes / max(_quantiles(sizes[rows], 1 - junk[rows], 0.5).item(), 1e-3)
+    distance = np.abs(errors) / scale / max(mixture.typical, 1e-3)
+    if (stray := zero & (distance > NEAR) & (centres == prediction)).any():
+        # A common zero is wrong only as far as other samples' targets account for it.
+        far = np.abs(warp.apply(np.zeros(1)) - warp.apply(centres)) > NEAR * mixture.typical * scale
+        strangers = mixture.shares[1] * np.sum(far & judged & (centres == prediction))
+        junk[stray] = min(1, strangers * zero.sum() / max((~zero).sum(), 1) / stray.sum())
 
     some = thinned(np.arange(len(targets)), 5 * MOST_FITTED)
     relative = (values - warp.apply(prediction))[some] / spread.scale(
@@ -87,21 +102,35 @@ def fit_errors(
     )
 
 
-def _judged(prediction: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which targets may be wrong, and what each is compared with.
+def _blur(targets: np.ndarray) -> np.ndarray:
+    """What rounding may have taken from counts and grades, which have no density as they are."""
+    values, counts = np.unique(targets, return_counts=True)
+    common = values[counts >= max(3, 0.002 * len(targets))]
+    rounded = np.isin(targets, common[common != 0])
+    if len(common) < 2 or rounded.sum() < 0.3 * np.count_nonzero(targets):
+        return np.zeros(len(targets))
+    step = np.median(np.diff(common))
+    return rounded * step * np.random.default_rng(0).uniform(-0.5, 0.5, len(targets))
 
-    An exact hit is right, and so is zero where that is common. If amounts often occur where zero
-    is predicted, whether there is an amount is chance, and only its size can be wrong.
-    """
-    zero, judged = targets == 0, ~np.isclose(prediction, targets, rtol=1e-9, atol=0)
-    if zero.mean() < COMMON_ZEROS or zero.sum() < 5 or zero.all():
-        return judged, prediction
-    usual = np.median(targets[~zero])
-    none = np.abs(prediction) < np.abs(usual) / 4
-    surprises = none & (targets / usual > 1 / 4)
-    if surprises.sum() > min(0.1 * none.sum(), 0.5 * (~zero).sum()):
-        return judged & ~zero, np.where(none, np.median(targets[none & ~zero]), prediction)
-    return judged & ~zero, prediction
+
+def _best_mixture(
+    prediction: np.ndarray,
+    targets: np.ndarray,
+    covariates: np.ndarray,
+    exchangeable: bool,
+    warp: Warp | None,
+) -> "_Mixture":
+    def fitted(warp: Warp, share: float, trial: bool = False) -> _Mixture:
+        rows = thinned(np.arange(len(targets)), MOST_TRIED) if trial else slice(None)
+        columns = covariates[rows, :0] if trial else covariates
+        mixture = _Mixture(warp, prediction[rows], targets[rows], columns, exchangeable, share)
+        for _ in range(TRIAL_ROUNDS if trial else ROUNDS):
+            mixture.improve()
+        return mixture
+
+    warp = warp or max(_warps(targets), key=lambda w: fitted(w, SHARES[0], True).likelihood)
+    little, much = (fitted(warp, share) for share in SHARES)
+    return much if much.likelihood > little.likelihood + EVIDENCE else little
 
 
 def _warps(targets: np.ndarray) -> list[Warp]:
@@ -129,6 +158,7 @@ class _Mixture:
         targets: np.ndarray,
         covariates: np.ndarray,
         exchangeable: bool,
+        share: float,
     ) -> None:
         self.warp, self.values = warp, warp.apply(targets)
         centres = warp.apply(prediction)
@@ -149,7 +179,7 @@ class _Mixture:
         self.edges = np.unique(np.quantile(self.values, np.linspace(0.005, 0.995, 13)))
         self.heights = np.histogram(self.values, self.edges)[0] / np.diff(self.edges) / len(targets)
         self.kinds = self._kinds(self.errors, self.values)
-        self.shares = np.array([0.02, 0.02, *[0.001] * 2 * len(self.offsets)])
+        self.shares = np.array([share, share, *[0.001] * 2 * len(self.offsets)])
         self.likelihood = -np.inf
 
     def _kinds(self, errors: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -177,11 +207,11 @@ class _Mixture:
         return junk / (junk + self._good(errors, scale) + TINY)
 
     def improve(self) -> None:
-        scale = np.exp(self.basis @ self.coefficients) + LEAST_SCALE
+        scale = self._scale()
         good = self._good(self.errors, scale)
         total = good + self.kinds @ self.shares + TINY
         self.likelihood = np.log(total).sum() + self.log_slope
-        weights = good / total
+        self.weights = weights = good / total
 
         # A kind of junk must explain more than a sample or two, or it fades away.
         counts = (self.shares * ((1 / total) @ self.kinds) - 1).clip(min=0)
@@ -203,6 +233,14 @@ class _Mixture:
         self.coefficients += cho_solve(self.solver, gradient) / max(information, 1.1)
         lean = (score @ (2 * self.side - 1)) / (information * len(score))
         self.widths = (self.widths * np.exp([-lean, lean])).clip(0.5, 2)
+
+    @cached_property
+    def typical(self) -> float:
+        """The median size of a good error, in local scales, once the fit is done."""
+        return _quantiles(np.abs(self.errors) / self._scale(), self.weights, 0.5).item()
+
+    def _scale(self) -> np.ndarray:
+        return np.exp(self.basis @ self.coefficients) + LEAST_SCALE
 
     def spread(self) -> Spread:
         parts = np.split(self.coefficients[1:], np.cumsum([len(k) for _, k in self.curves]))

@@ -72,7 +72,7 @@ def draw_errors(
         for axes, values in ((left, theirs), (right, theirs - ours)):
             # A few spikes would flatten all the rest, so they are drawn at the edge.
             low, high = np.quantile(values, [0.05, 0.95])
-            room = 3 * (high - low) or np.inf
+            room = max(3 * (high - low), np.ptp(ours)) or np.inf
             inside = values.clip(low - room, high + room)
             far = inside != values
             alpha = min(0.8, 15 / np.sqrt(len(ours)))

@@ -93,10 +93,15 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         distinct, copy_of = _merged(samples, takes_weights(self.loss))
         result = fit(distinct, settings)
 
-        verdict = Verdict(*(part[copy_of] for part in result.review.verdict))
-        prediction = result.review.prediction[copy_of]
+        review = result.review
+        verdict = Verdict(*(part[copy_of] for part in review.verdict))
         found = Review(
-            samples.places, samples.targets, prediction, verdict, samples.groups
+            samples.places,
+            samples.targets,
+            review.prediction[copy_of],
+            verdict,
+            samples.groups,
+            in_stretch=None if review.in_stretch is None else review.in_stretch[copy_of],
         ).suspects()
         owners = np.where(found.owners < 0, -1, samples.places[found.owners])
         self.model_, self.notes_ = result.model, samples.notes

@@ -35,6 +35,7 @@ class Review:
     verdict: Verdict
     groups: np.ndarray | None = None
     exchangeable: bool = True  # whether a target can be another sample's
+    in_stretch: np.ndarray | None = None  # of neighbouring rows that are off together
 
     def suspects(self, threshold: float = THRESHOLD) -> Suspects:
         """With ``groups``, matching tells mis-paired targets from outlying ones.
@@ -56,6 +57,8 @@ class Review:
                 found = _owners(points, values, self.groups, rows)[rows]
                 fits = (found != rows) & (np.abs(points[found] - values[rows]).mean(1) <= limit)
                 reasons[fits], owners[fits] = "mis-paired", found[fits]
+        if self.in_stretch is not None:
+            reasons[self.in_stretch[rows]], owners[self.in_stretch[rows]] = "stretch", -1
         reasons[probability[rows] < THRESHOLD] = "probably right"
         return Suspects(rows, reasons.astype(str), distance[rows], owners, probability[rows])
 

@@ -30,17 +30,18 @@ from wbm.fitting.table import baselines, format1
 from wbm.fitting.table.network import CHUNK, TableEnsemble
 from wbm.fitting.table.novelty import warnings
 from wbm.fitting.table.recipe import table_recipe
+from wbm.fitting.table.stretches import with_stretches
 from wbm.fitting.training import Progress, train
 from wbm.training import Diverged, predict
 
 MAX_HELD_OUT = 20_000  # rows of a fold that `compare` scores
+MOST_GAIN = 0.15  # by which the ensemble errs less than a member
 MOST_EXACT = 10_000  # rows that are predicted in float64
 BLOCK = 2**16  # rows that are encoded at a time
 
 
 class TableKind(Kind):
     noun = "row"
-    narrowing = 0.94
 
     def read(self, path: Path, roles: Roles, notation: Notation) -> Samples:
         return read_table(path, roles, notation)
@@ -92,6 +93,18 @@ class TableKind(Kind):
     def review(self, model: Model, samples: Samples, held: HeldOut, verdict: Verdict) -> Review:
         worst = Verdict(*(part.max(1) for part in verdict))
         return Review(samples.places, samples.targets, held.prediction, worst, samples.groups)
+
+    def second_look(self, review: Review, samples: Samples, settings: Settings) -> Review:
+        return with_stretches(review, samples, settings)
+
+    def narrowing(self, model: Model, samples: Samples, prediction: np.ndarray) -> float:
+        """Averaging gains as far as a member's error is its own, and not the targets' noise."""
+        rows = thinned(np.arange(len(samples)), 2000)
+        own, noisy = (
+            np.quantile(np.abs(prediction[rows] - other) / model.targets.scale, 0.6)
+            for other in (self.predict(model, samples.inputs[rows]), samples.targets[rows])
+        )
+        return 1 - MOST_GAIN * min(1.0, (own / (noisy + 1e-12)) ** 2 / 0.7)
 
     def remarks(self, model: Model) -> list[str]:
         network, encoding, layout = model.network, model.inputs, _layout(model)

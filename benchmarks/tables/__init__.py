@@ -1,0 +1,1 @@
+"""The figures of docs/tables.md. Run `python -m benchmarks.tables --help`."""
