@@ -19,16 +19,6 @@ def sensors(tmp_path, monkeypatch):
     return table
 
 
-@pytest.fixture
-def succeed(wbm):
-    def call(*arguments):
-        code, printed = wbm(*arguments)
-        assert code == 0, printed
-        return printed
-
-    return call
-
-
 def test_a_table_is_learned_through_its_faults_and_they_are_listed(succeed, sensors):
     succeed("fit", *SENSORS, "--out", "model", "--epochs", 20)
     new = EXAMPLE["readings"](200, np.random.default_rng(1)).rename(columns={"CO": "truth"})

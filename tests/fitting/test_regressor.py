@@ -1,4 +1,7 @@
 import numpy as np
+import pandas as pd
+import pytest
+import torch
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from wbm import RobustRegressor
@@ -23,3 +26,40 @@ def test_learns_a_target_that_is_mostly_zero():
     targets = (inputs[:, 0] - 0.8).clip(min=0)
     error = RobustRegressor(epochs=30).fit(inputs, targets).predict(inputs) - targets
     assert np.abs(error).mean() < 0.2 * targets.mean()
+
+
+def test_takes_a_frame_of_text_dates_and_gaps():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "site": rng.choice(["north", "south", None], 500),
+            "grade": pd.Categorical(rng.integers(0, 3, 500)),
+            "when": pd.Timestamp("2024-01-01", tz="Asia/Tokyo")
+            + pd.to_timedelta(rng.integers(0, 2000, 500), "h"),
+            "y": pd.array(rng.choice([1, 2, None], 500), "Int64"),
+        },
+        index=rng.permutation(500),
+    )
+    targets = (frame.site == "north") + (frame.grade == 1) * 1.0 + frame.y.isna()
+    targets += np.cos(frame.when.dt.hour * np.pi / 12)
+    model = RobustRegressor(epochs=20).fit(frame[:400], targets[:400])
+    assert np.abs(model.predict(frame[400:]) - targets[400:]).mean() < 0.1
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame.drop(columns="site"))
+
+
+@pytest.mark.parametrize("loss", ["robust_wbm", "mse"])
+def test_weights_decide_between_two_groups_of_targets(loss):
+    inputs, upper = np.random.default_rng(0).normal(size=(400, 1)), np.arange(400) % 2
+    weights = np.where(upper, 9.0, 0.5)
+    weights[:10] = 0
+    model = RobustRegressor(loss, epochs=12, width=16).fit(inputs, upper, sample_weight=weights)
+    assert model.predict(inputs).mean() > 0.85
+    assert np.flatnonzero(np.isnan(model.probabilities_)).tolist() == list(range(10))
+
+
+def test_a_loss_without_weights_refuses_them():
+    inputs, model = np.arange(40.0)[:, None], RobustRegressor(torch.nn.functional.l1_loss, epochs=1)
+    model.fit(inputs, inputs[:, 0])
+    with pytest.raises(ValueError, match="cannot use sample weights"):
+        model.fit(inputs, inputs[:, 0], sample_weight=1 + inputs[:, 0])

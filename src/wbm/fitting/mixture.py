@@ -52,9 +52,14 @@ def fit_errors(
 
     ``narrowing`` is the error of the model that will predict, over that of these predictions.
     """
-    blurred = targets + _blur(targets)
+    step, blurred = _unrounded(targets)
     zero = (targets == 0) & (np.sum(targets == 0) >= max(5, COMMON_ZEROS * len(targets)))
-    judged = ~zero & ~np.isclose(prediction, blurred, rtol=1e-9, atol=0)  # an exact hit is right
+    usual = np.median(targets[~zero]) if not zero.all() else 1.0
+    small_counts = zero.mean() < 0.6 and abs(usual) <= 3 * step  # zero is just one of them
+    blurred[zero & (not small_counts)] = 0
+    judged = (~zero | small_counts) & ~np.isclose(
+        prediction, blurred, rtol=1e-9, atol=0
+    )  # an exact hit is right
 
     def fitted(centres: np.ndarray, chosen: np.ndarray, exchangeable: bool = True) -> _Mixture:
         # With hardly any such rows the model is exact, and the few exceptions stand out.
@@ -62,10 +67,9 @@ def fit_errors(
         return _best_mixture(centres[rows], blurred[rows], covariates[rows], exchangeable, warp)
 
     centres, mixture = prediction, None
-    if zero.any() and not zero.all():
+    if zero.any() and not zero.all() and not small_counts:
         # If amounts occur where none is predicted, more often than junk does elsewhere, then
         # whether there is an amount is chance, and only its size can be wrong.
-        usual = np.median(targets[~zero])
         none = np.abs(prediction) < np.abs(usual) / 4
         surprises, elsewhere = none & (targets / usual > 1 / 4), judged & ~none
         mixture = fitted(prediction, elsewhere) if elsewhere.sum() >= 50 else None
@@ -81,7 +85,7 @@ def fit_errors(
     spread = mixture.spread()
     values = warp.apply(targets)
     errors, scale = values - warp.apply(centres), spread.scale(centres, covariates)
-    junk = np.where(judged, mixture.junk_probability(errors, values, scale), 0)
+    junk = np.where(judged & ~zero, mixture.junk_probability(errors, values, scale), 0)
     distance = np.abs(errors) / scale / max(mixture.typical, 1e-3)
     if (stray := zero & (distance > NEAR) & (centres == prediction)).any():
         # A common zero is wrong only as far as other samples' targets account for it.
@@ -102,15 +106,17 @@ def fit_errors(
     )
 
 
-def _blur(targets: np.ndarray) -> np.ndarray:
-    """What rounding may have taken from counts and grades, which have no density as they are."""
+def _unrounded(targets: np.ndarray) -> tuple[float, np.ndarray]:
+    """Counts and grades have no density as they are. Their step, and each blurred within it."""
     values, counts = np.unique(targets, return_counts=True)
     common = values[counts >= max(3, 0.002 * len(targets))]
-    rounded = np.isin(targets, common[common != 0])
-    if len(common) < 2 or rounded.sum() < 0.3 * np.count_nonzero(targets):
-        return np.zeros(len(targets))
-    step = np.median(np.diff(common))
-    return rounded * step * np.random.default_rng(0).uniform(-0.5, 0.5, len(targets))
+    rounded = np.isin(targets, common)
+    if len(common) < 2 or np.count_nonzero(targets[rounded]) < 0.3 * np.count_nonzero(targets):
+        return 0.0, targets.copy()
+    step = float(np.median(np.diff(common)))
+    return step, targets + rounded * step * np.random.default_rng(0).uniform(
+        -0.5, 0.5, len(targets)
+    )
 
 
 def _best_mixture(
@@ -124,8 +130,9 @@ def _best_mixture(
         rows = thinned(np.arange(len(targets)), MOST_TRIED) if trial else slice(None)
         columns = covariates[rows, :0] if trial else covariates
         mixture = _Mixture(warp, prediction[rows], targets[rows], columns, exchangeable, share)
-        for _ in range(TRIAL_ROUNDS if trial else ROUNDS):
-            mixture.improve()
+        for done in range(TRIAL_ROUNDS if trial else ROUNDS):
+            # Long tails would take the junk for themselves before its share has grown.
+            mixture.improve(short_tails=share == SHARES[1] and done < ROUNDS // 3)
         return mixture
 
     warp = warp or max(_warps(targets), key=lambda w: fitted(w, SHARES[0], True).likelihood)
@@ -172,10 +179,11 @@ class _Mixture:
         self.solver = cho_factor(self.basis.T @ self.basis + np.diag(self.penalties))
         self.widths, self.freedoms = np.ones(2), np.full(2, 4.0)  # below and above
 
+        self.spike = np.clip(10 * low, 0.3, 0.6)  # always wide beside the good errors
         self.offsets = max(NEAREST_JUNK, 12 * low) * 1.7 ** np.arange(12)
         # A model that has learned little cannot tell another sample's target from a good one.
         strangers = np.abs(self.values - np.random.default_rng(0).permutation(centres))
-        self.exchangeable = exchangeable and low < 0.6 * np.quantile(strangers, 0.3)
+        self.exchangeable = exchangeable and low < 0.42 * np.quantile(strangers, 0.3)
         self.edges = np.unique(np.quantile(self.values, np.linspace(0.005, 0.995, 13)))
         self.heights = np.histogram(self.values, self.edges)[0] / np.diff(self.edges) / len(targets)
         self.kinds = self._kinds(self.errors, self.values)
@@ -184,7 +192,7 @@ class _Mixture:
 
     def _kinds(self, errors: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The densities of junk: spikes, strangers, and offsets of each sign and size."""
-        spikes = np.exp(_student(errors / 0.6, np.ones(1))) / 0.6
+        spikes = np.exp(_student(errors / self.spike, np.ones(1))) / self.spike
         heights = np.pad(self.heights, 1) * self.exchangeable
         strangers = heights[self.edges.searchsorted(values).clip(min=values >= self.edges[0])]
         sizes = np.abs(errors)[:, None] + 1e-12
@@ -206,7 +214,7 @@ class _Mixture:
         junk = np.concatenate([self._kinds(errors[p], values[p]) @ self.shares for p in parts])
         return junk / (junk + self._good(errors, scale) + TINY)
 
-    def improve(self) -> None:
+    def improve(self, short_tails: bool) -> None:
         scale = self._scale()
         good = self._good(self.errors, scale)
         total = good + self.kinds @ self.shares + TINY
@@ -222,9 +230,8 @@ class _Mixture:
         sizes = self.errors / (scale * self.widths[self.side])
         for side in (0, 1):
             own = self.side == side
-            self.freedoms[side] = FREEDOMS[
-                (_student(sizes[own], FREEDOMS[:, None]) @ weights[own]).argmax()
-            ]
+            fits = _student(sizes[own], FREEDOMS[:, None]) @ weights[own]
+            self.freedoms[side] = FREEDOMS[-1 if short_tails else fits.argmax()]
         # One step of Fisher scoring on the logarithm of the scale.
         freedom = self.freedoms[self.side]
         score = weights * ((freedom + 1) * sizes**2 / (freedom + sizes**2) - 1)
