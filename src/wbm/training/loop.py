@@ -60,8 +60,9 @@ class Trainer:
     position in training, so the position is all that a checkpoint needs of them. With ``graphs``,
     a GPU replays the step as CUDA graphs, if the model and the objective are ``replayable``.
 
-    A model may have two methods more. ``fit_statistics(inputs, targets)`` is called before the
-    training, and ``review(data, objective, epoch, epochs)`` on the scored model after each epoch.
+    A model may have three methods more. ``fit_statistics(inputs, targets)`` is called before the
+    training, ``steer(objective, epochs_done, epochs)`` before each step, and
+    ``review(data, objective, epoch, epochs)`` on the scored model after each epoch.
 
     Example:
         >>> from wbm.losses import MSELoss
@@ -140,7 +141,10 @@ class Trainer:
             self.objective.train()
             for indices in order.to(self.device, non_blocking=True).split(sizes)[self.batch :]:
                 started = time.perf_counter()
-                self._step(indices, self.recipe.rate(epoch + (self.batch + 0.5) / len(sizes)))
+                position = epoch + (self.batch + 0.5) / len(sizes)
+                if steer := getattr(self.model, "steer", None):
+                    steer(self.objective, position, self.recipe.epochs)
+                self._step(indices, self.recipe.rate(position))
                 self.step, self.batch = self.step + 1, self.batch + 1
                 if self.batch == len(sizes):
                     self.check_finite()

@@ -17,12 +17,14 @@ from wbm.data.base import Split
 from wbm.errors import require
 from wbm.fitting.score import Judge
 from wbm.fitting.table.output import Output
+from wbm.losses import RobustWBMLoss
 
 WAVES, MOST_WAVES = 6, 120  # for each number, and for all together
 FREQUENCY = 3.0  # the spread of the first frequencies, in radians for each unit of rank
 # Adam moves every weight alike, so these multiply the weights that must move faster or slower.
 FREQUENCY_PACE, AMPLITUDE_PACE, SCALE_PACE = 10.0, 0.3, 6.0
 EMBEDDING = 8  # entries for a category of many levels
+PATIENCE = 28  # epochs, or a quarter of the training; later, a member knows junk by heart
 CHECKS = 25
 FEWEST_CHECKED, MOST_CHECKED = 30, 20_000  # rows
 CHUNK = 1024  # rows for each member; so many stay in the cache
@@ -77,6 +79,7 @@ class TableEnsemble(nn.Module):
         self.weights.append(torch.zeros(members, sizes[-1], len(zeros)))
         self.biases.append(torch.zeros(members, 1, len(zeros)))
         self.output = Output(zeros)
+        self.discounting = False  # whether the loss was asked to discount junk
         self.best: dict[str, Tensor] = {}  # during training: weights, and their predictions
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -126,6 +129,15 @@ class TableEnsemble(nn.Module):
 
     def fit_statistics(self, inputs: Tensor, targets: Tensor) -> None:
         self.output.fit(targets[:, : len(self.output.zeros)])
+
+    def steer(self, objective: nn.Module, epochs_done: float, epochs: int) -> None:
+        """Robust WBM may discount no target until every member has had time to learn the rare ones.
+
+        A member that has not would take them for junk, and would then never learn them.
+        """
+        if isinstance(loss := getattr(objective, "loss", None), RobustWBMLoss):
+            self.discounting = self.discounting or loss.discount
+            loss.discount = self.discounting and epochs_done >= min(PATIENCE, epochs / 4)
 
     @torch.no_grad()
     def review(self, data: Split, objective: nn.Module, epoch: int, epochs: int) -> None:
