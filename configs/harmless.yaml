@@ -98,6 +98,7 @@ StudentTLoss:
 TableEnsemble:
   versions:
   - [a91b2954c51f]
+  - [33346f961c73]
 TableFile:
   neutral: {dates: null, input: null}
   versions:

@@ -142,8 +142,10 @@ def _best_mixture(
 
 def _warps(targets: np.ndarray) -> list[Warp]:
     positive = targets[targets > 0]
-    knees: Any = np.quantile(positive, [0.01, 0.25]) if len(positive) > 0.7 * len(targets) else []
-    return [Warp.of(targets, knee) for knee in (None, *map(float, knees))]
+    if len(positive) < 0.7 * len(targets):
+        return [Warp.of(targets, None)]
+    low, quartile = np.quantile(positive, [0.01, 0.25]).tolist()
+    return [Warp.of(targets, knee) for knee in (None, quartile, low, low / 20)]
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
