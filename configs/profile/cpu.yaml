@@ -5,7 +5,7 @@ cno: {levels: 2, width: 16, res_blocks: 0, neck_blocks: 3, lift_channels: 8, cen
 wide_resnet: {depth: 10, width: 1, stride: 2}
 
 default: {epochs: 30, batch_size: 32, learning_rate: 0.005, schedule: cosine}
-fields: &field
+transport: &field
   size: 32
   train: 256
   validation: 32
@@ -17,7 +17,6 @@ fields: &field
   weight_decay: 0.000001
   schedule: cosine
 wave: {<<: *field, epochs: 45}
-transport: *field
 navier_stokes: {<<: *field, time: 1.0, resolution: 128, periodic: true}
 ett: {look_back: 336, horizon: 96, stride: 1, epochs: 1, batch_size: 32, learning_rate: 0.001}
 friedman: {train: 2048, epochs: 30, batch_size: 32, learning_rate: 0.01, schedule: cosine}
@@ -29,6 +28,13 @@ table:  # the recipe of `wbm fit`, which takes the epochs and the batch size fro
   betas: [0.9, 0.99]
   schedule: cosine
   average: 0.95
+fields:  # likewise
+  epochs: null
+  batch_size: null
+  learning_rate: 0.015
+  weight_decay: 0.1
+  betas: [0.9, 0.99]
+  schedule: cosine
 series: {epochs: 5, batch_size: 64, learning_rate: 0.003, schedule: cosine}
 cifar:
   train: 5000

@@ -28,7 +28,13 @@ table:  # the recipe of `wbm fit`, which takes the epochs and the batch size fro
   schedule: cosine
   average: 0.95
 series: {epochs: 20, batch_size: 64, learning_rate: 0.003, schedule: cosine}
-fields: *field
+fields:  # likewise
+  epochs: null
+  batch_size: null
+  learning_rate: 0.015
+  weight_decay: 0.1
+  betas: [0.9, 0.99]
+  schedule: cosine
 cifar:
   train: 50000
   test: 10000

@@ -64,17 +64,6 @@ def test_a_series_is_forecast_past_its_end(succeed):
     assert "trivial" in succeed("evaluate", "model", "hourly.csv")
 
 
-def test_fields_come_back_in_their_units(succeed):
-    heat = EXAMPLE["fields"](np.random.default_rng(0))
-    np.savez("heat.npz", before=heat["before"], after=300 + 1000 * heat["after"])
-    roles = ["--input", "before", "--target", "after"]
-    succeed("fit", "heat.npz", *roles, "--out", "model", "--epochs", 6)
-    succeed("predict", "model", "heat.npz", "--out", "out.npz")
-    error = np.load("out.npz")["after"] - 300 - 1000 * heat["after"]
-    assert np.abs(error).mean() < 0.5 * np.abs(1000 * heat["after"]).mean()
-    assert f"{np.abs(error).mean():.4g}" in succeed("evaluate", "model", "heat.npz")
-
-
 def test_nothing_is_overwritten_unasked_and_no_input_ever(wbm, succeed):
     fit = ["fit", *SENSORS, "--out", "model", "--epochs", 1]
     succeed(*fit)

@@ -21,6 +21,7 @@ def main() -> None:
     from wbm.fitting.picture import draw_evaluation
 
     model = Model.load(options.model)
+    model = model.kind.as_told(model, own_data.notation(options))
     own_data.limit_threads(model.layout.kind)
     samples = model.kind.read_labelled(model, options.file, own_data.notation(options))
     own_data.report(f"{options.file}: {counted(len(samples), model.kind.noun)}", samples.notes)

@@ -102,7 +102,8 @@ def _print_scores(result: Fit, samples: Samples) -> None:
     arrays = np.abs(prediction - targets), np.abs(trivial - targets), 1 - result.doubt, targets
     by_target = (np.moveaxis(array, kind.target_axis, 0) for array in arrays)
     names = kind.target_names(model.layout)
-    for name, ours, theirs, trust, values in zip(names, *by_target, strict=True):
+    for name, *parts in zip(names, *by_target, strict=True):
+        ours, theirs, trust, values = (part[~np.isnan(parts[-1])] for part in parts)
         print(
             f"Validation MAE of {name}: {ours.mean():.4g}, "
             f"against {theirs.mean():.4g} for the median target."

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wbm.errors import InputError, require
-from wbm.files.options import Notation, Roles
+from wbm.files.options import PLACEMENTS, Notation, Roles
 from wbm.files.writing import check_output
 from wbm.fitting.settings import LOSSES, Loss, Settings
 
@@ -24,7 +24,7 @@ LOSS_HELP = f"{', '.join(LOSSES)}, another loss of train.py, or your own as FILE
 
 
 def add_training_options(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="CSV, TSV, Parquet or xlsx; for fields NPZ or HDF5")
+    parser.add_argument("file", type=Path, help="CSV, TSV, Parquet or xlsx; NPZ, HDF5 or MAT")
     roles = parser.add_argument_group("what the columns, or the keys, are for")
     for name, purpose in {
         "target": "what to predict",
@@ -85,6 +85,8 @@ def parse(parser: ArgumentParser) -> Namespace:
     group.add_argument("--decimal", choices=["point", "comma"], help="if the file cannot tell")
     group.add_argument("--dates", choices=["day-first", "month-first"], help="likewise")
     group.add_argument("--encoding", help="if it is not UTF-8, UTF-16 or Windows-1252")
+    group.add_argument("--axes", help="of fields, such as nxyc: samples, the grid, channels")
+    group.add_argument("--grid", choices=PLACEMENTS, help="where the points of fields lie")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # column names on an ASCII terminal
     return parser.parse_args()
@@ -96,6 +98,8 @@ def notation(options: Namespace) -> Notation:
         decimal=options.decimal,
         dates=options.dates,
         encoding=options.encoding,
+        axes=options.axes,
+        grid=options.grid,
     )
 
 

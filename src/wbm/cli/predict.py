@@ -13,7 +13,7 @@ def main() -> None:
     parser = ArgumentParser(description="Apply a fitted model to a file.")
     parser.add_argument("model", type=Path, help="the folder that `wbm fit` wrote")
     parser.add_argument("file", type=Path, help="it needs the model's input columns, in any order")
-    parser.add_argument("--out", type=Path, required=True, help="CSV; for fields NPZ or HDF5")
+    parser.add_argument("--out", type=Path, required=True, help="CSV; for fields NPZ, HDF5 or MAT")
     own_data.add_keep(parser, "the output")
     parser.add_argument(
         "--interval",
@@ -31,6 +31,7 @@ def main() -> None:
     from wbm.fitting.model import Model  # torch is slow to import
 
     model = Model.load(options.model)
+    model = model.kind.as_told(model, own_data.notation(options))
     suffixes = model.kind.suffixes
     require(options.out.suffix.lower() in suffixes, f"--out must end in {' or '.join(suffixes)}")
     own_data.limit_threads(model.layout.kind)

@@ -1,145 +1,171 @@
-"""Paired fields from an NPZ or HDF5 file: arrays ``(samples, [channels,] size, size)``."""
+"""Paired fields from a file of arrays, stacked as ``(samples, channels, rows, columns)``."""
 
-import math
-import zipfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from wbm.errors import InputError, require
-from wbm.files import limits
-from wbm.files.options import Notation, Roles, numeric_markers
-from wbm.files.samples import FieldLayout, Samples, check_targets
-from wbm.files.wording import counted, find_name, listed
+from wbm.errors import require
+from wbm.files.arrays import read_arrays
+from wbm.files.axes import find_axes, spelling, stack, stacked_shape, unstack
+from wbm.files.limits import MIN_SAMPLES
+from wbm.files.options import Names, Notation, Roles, numeric_markers
+from wbm.files.samples import FieldLayout, Samples
+from wbm.files.wording import counted, listed
 
-SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf")
+Arrays = Mapping[str, np.ndarray]
+
+MOST_STRETCH = 1.3  # of one axis against the other, on a grid that covers the same domain
 
 
 def read_fields(path: Path, roles: Roles, notation: Notation) -> Samples:
+    """For fitting. A missing value is NaN."""
     require(bool(roles.inputs), f"Name the input fields of {path} with --input KEY")
     require(
         not (roles.time or roles.drop or roles.categorical),
         "--time, --drop and --categorical apply to tables, not to fields",
     )
     keys = roles.inputs + roles.targets
-    require(len(set(keys)) == len(keys), f"A key is named twice: {listed(keys)}")
-    arrays = _load(path, [*keys, *filter(None, [roles.group])])
-    inputs = _channels(path, arrays, roles.inputs, notation)
-    targets = _channels(path, arrays, roles.targets, notation)
-    require(
-        inputs.shape[-1] == targets.shape[-1],
-        f"{path}: inputs and targets must share a grid, and have sizes {inputs.shape[-1]} and "
-        f"{targets.shape[-1]}",
-    )
-    kept = np.isfinite(inputs).all((1, 2, 3)) & np.isfinite(targets).all((1, 2, 3))
-    notes = [
-        f"Left out {counted((~kept).sum(), 'sample')} with missing or infinite values: "
-        f"index {listed(np.flatnonzero(~kept))}."
-    ] * (not kept.all())
-    check_targets(path, {name: arrays[name][kept] for name in roles.targets}, "samples")
-    groups = None
-    if roles.group:
-        require(arrays[roles.group].ndim == 1, f"{path}: {roles.group!r} must have one axis")
-        groups = np.unique(arrays[roles.group][kept], return_inverse=True)[1]
+    named = [*keys, *filter(None, [roles.group])]
+    require(len(set(named)) == len(named), f"A key is named twice: {listed(named)}")
+    arrays = read_arrays(path, named)
+    axes = find_axes(path, {key: arrays[key].shape for key in keys}, notation.axes)
+    shapes = {key: _without_samples(arrays[key].shape, axes) for key in keys}
+    notation = replace(notation, axes=axes)
     layout = FieldLayout(
-        inputs=roles.inputs,
-        targets=roles.targets,
-        shapes={name: arrays[name].shape[1:] for name in keys},
-        notation=notation,
+        inputs=roles.inputs, targets=roles.targets, shapes=shapes, notation=notation
     )
-    return Samples(layout, inputs[kept], targets[kept], np.flatnonzero(kept), groups, notes)
-
-
-def field_inputs(path: Path, layout: FieldLayout, notation: Notation) -> np.ndarray:
-    """The inputs of every sample of another file, with NaN where a value is missing."""
-    require(path.suffix.lower() in SUFFIXES, f"This model reads NPZ or HDF5 fields, not {path}")
-    arrays = _load(path, layout.inputs)
-    for name, array in arrays.items():
+    samples = _paired(path, arrays, layout, notation)
+    require(
+        len(samples) >= MIN_SAMPLES,
+        f"{path} has too few samples with a target: {len(samples)} of {MIN_SAMPLES} needed. If "
+        f"its axes are not {axes}, with n for the samples, give their order with --axes",
+    )
+    for key, values in _split(layout, samples.targets).items():
         require(
-            array.shape[1:] == layout.shapes[name],
-            f"{path}: the samples of {name!r} have the shape {array.shape[1:]}, and the model was "
-            f"fitted on {layout.shapes[name]}",
+            bool((np.fmax.reduce(values) > np.fmin.reduce(values)).any()),
+            f"The target {key!r} of {path} is constant or missing, so there is nothing to learn",
         )
-    return _channels(path, arrays, layout.inputs, notation)
+    read_as = (f"{key} as {spelling(axes, len(shapes[key]) + 1)}" for key in keys)
+    samples.notes.insert(0, f"The grid has {points(grid_of(layout))}. Read {listed(read_as)}.")
+    if not roles.group:
+        return samples
+    labels = arrays[roles.group].squeeze()  # MATLAB's vectors have two axes
+    require(
+        labels.shape == (len(stack(arrays[keys[0]], axes)),),
+        f"{path}: {roles.group!r} needs one label for each sample, not the shape {labels.shape}",
+    )
+    return replace(samples, groups=np.unique(labels[samples.places], return_inverse=True)[1])
+
+
+def labelled_fields(path: Path, layout: FieldLayout, notation: Notation) -> Samples:
+    """Another file with a model's inputs and targets, on any grid."""
+    arrays = read_arrays(path, layout.inputs + layout.targets)
+    notation = as_fitted(layout, notation)
+    find_axes(path, {key: array.shape for key, array in arrays.items()}, notation.axes)
+    samples = _paired(path, arrays, layout, notation)
+    require(len(samples) > 0, f"{path} has no sample with both an input and a target")
+    return samples
+
+
+def as_fitted(layout: FieldLayout, notation: Notation) -> Notation:
+    """What is not said about a new file is as in the file that was fitted."""
+    return replace(
+        notation,
+        missing=layout.remembered.missing + notation.missing,
+        axes=notation.axes or layout.axes,
+    )
+
+
+def stacked(
+    owner: object, arrays: Arrays, keys: Names, layout: FieldLayout, notation: Notation
+) -> np.ndarray:
+    """The channels of these keys, with NaN where a value is missing."""
+    axes = find_axes(owner, {key: arrays[key].shape for key in keys}, notation.axes)
+    parts = []
+    for key in keys:
+        array, wanted = stack(arrays[key], axes), _fitted_shape(layout, key)[1]
+        require(
+            array.dtype.kind in "fiub", f"{owner}: {key!r} holds {array.dtype}, not real numbers"
+        )
+        require(
+            array.shape[1] == wanted,
+            f"{owner}: read as {axes}, {key!r} has {counted(array.shape[1], 'channel')}, and the "
+            f"model was fitted on {wanted}. --axes gives another order",
+        )
+        part = array.astype(np.result_type(array.dtype, np.float32), order="C")
+        with np.errstate(over="ignore"):  # a marker is rounded as the file rounded it
+            markers = np.array(numeric_markers(notation.missing))
+            markers = markers.astype(array.dtype) if array.dtype.kind == "f" else markers
+        part[np.isin(part, markers) | np.isinf(part)] = np.nan
+        parts.append(part)
+    check_grid(layout, parts[0].shape[2:], owner)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def check_grid(layout: FieldLayout, grid: Sequence[int], owner: object) -> None:
+    fitted = grid_of(layout)
+    rows, columns = np.divide(grid, fitted)
+    same_shape = max(rows / columns, columns / rows) <= MOST_STRETCH
+    require(
+        grid[0] == 1 if fitted[0] == 1 else grid[0] > 1 and same_shape,
+        f"{owner} has fields of {points(grid)}, and the model was fitted on {points(fitted)}. "
+        "Another resolution must have the same proportions",
+    )
 
 
 def by_key(layout: FieldLayout, targets: np.ndarray) -> dict[str, np.ndarray]:
-    """Undo the stacking of the targets' channels."""
-    shapes = [layout.shapes[name] for name in layout.targets]
-    parts = np.split(targets, np.cumsum([math.prod(shape[:-2]) for shape in shapes])[:-1], axis=1)
+    """Stacked targets, as the file that was fitted had them."""
     return {
-        name: part.reshape(len(part), *shape)
-        for name, part, shape in zip(layout.targets, parts, shapes, strict=True)
+        key: unstack(part, layout.axes, len(layout.shapes[key]) + 1)
+        for key, part in _split(layout, targets).items()
     }
 
 
-def _load(path: Path, keys: Sequence[str]) -> dict[str, np.ndarray]:
-    limits.check_file(path)
-    try:
-        arrays = (_load_npz if path.suffix.lower() == ".npz" else _load_hdf5)(path, keys)
-    except InputError:
-        raise
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is not a readable NPZ or HDF5 file: {error}") from None
-    counts = {name: len(array) if array.ndim else 0 for name, array in arrays.items()}
-    require(
-        len(set(counts.values())) == 1 and all(counts.values()),
-        f"{path}: the keys must hold equally many samples, and hold {counts}",
+def grid_of(layout: FieldLayout) -> tuple[int, int]:
+    _, _, rows, columns = _fitted_shape(layout, layout.inputs[0])
+    return rows, columns
+
+
+def channel_names(layout: FieldLayout, keys: Names) -> Names:
+    counts = {key: _fitted_shape(layout, key)[1] for key in keys}
+    return tuple(f"{k}[{i}]" if n > 1 else k for k, n in counts.items() for i in range(n))
+
+
+def points(grid: Sequence[int]) -> str:
+    return " x ".join(str(size) for size in grid if size > 1) + " points"
+
+
+def _paired(path: Path, arrays: Arrays, layout: FieldLayout, notation: Notation) -> Samples:
+    inputs, targets = (
+        stacked(path, arrays, keys, layout, notation) for keys in (layout.inputs, layout.targets)
     )
-    return arrays
+    missing = {"input": np.isnan(inputs), "target": np.isnan(targets)}
+    empty = missing["input"].all((1, 2, 3)) | missing["target"].all((1, 2, 3))
+    notes = [
+        f"Left out {counted(empty.sum(), 'sample')} with no input or no target: "
+        f"index {listed(np.flatnonzero(empty))}."
+    ] * bool(empty.any())
+    for side, holes in missing.items():
+        if count := holes[~empty].sum():
+            notes.append(f"Masked {counted(count, f'missing {side} value')}.")
+    samples = Samples(layout, inputs, targets, np.arange(len(inputs)), notes=notes)
+    return samples[np.flatnonzero(~empty)] if empty.any() else samples
 
 
-def _load_npz(path: Path, keys: Sequence[str]) -> dict[str, np.ndarray]:
-    def size(archive: zipfile.ZipFile, name: str) -> int:
-        with archive.open(f"{name}.npy") as member:
-            old = np.lib.format.read_magic(member) == (1, 0)
-            read = (
-                np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-            )
-            return math.prod(read(member)[0])
-
-    with zipfile.ZipFile(path) as archive:
-        names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-        found = {key: find_name(key, names, path, "key") for key in keys}
-        limits.check_values(path, sum(size(archive, name) for name in found.values()))
-    with np.load(path, allow_pickle=False) as file:
-        return {key: file[name] for key, name in found.items()}
+def _split(layout: FieldLayout, targets: np.ndarray) -> dict[str, np.ndarray]:
+    ends = np.cumsum([_fitted_shape(layout, key)[1] for key in layout.targets])
+    return dict(zip(layout.targets, np.split(targets, ends[:-1], axis=1), strict=True))
 
 
-def _load_hdf5(path: Path, keys: Sequence[str]) -> dict[str, np.ndarray]:
-    import h5py
-
-    with h5py.File(path) as file:
-        names: list[str] = []
-        file.visit(names.append)
-        names = [name for name in names if isinstance(file[name], h5py.Dataset)]
-        found = {key: file[find_name(key.lstrip("/"), names, path, "key")] for key in keys}
-        limits.check_values(path, sum(array.size or 0 for array in found.values()))
-        return {key: np.asarray(array[()]) for key, array in found.items()}
+def _without_samples(shape: tuple[int, ...], axes: str) -> tuple[int, ...]:
+    letters = spelling(axes, len(shape))
+    return tuple(size for size, letter in zip(shape, letters, strict=True) if letter != "n")
 
 
-def _channels(
-    path: Path, arrays: dict[str, np.ndarray], keys: Sequence[str], notation: Notation
-) -> np.ndarray:
-    parts = []
-    for key in keys:
-        array = arrays[key]
-        require(
-            array.dtype.kind in "fiub", f"{path}: {key!r} holds {array.dtype}, not real numbers"
-        )
-        require(
-            array.ndim in (3, 4) and array.shape[-1] == array.shape[-2] >= 4 and array.size > 0,
-            f"{path}: {key!r} has the shape {array.shape}. A field is (samples, size, size) or "
-            "(samples, channels, size, size), with a size of 4 or more",
-        )
-        part = array.reshape(len(array), -1, *array.shape[-2:])
-        part = part.astype(np.result_type(part.dtype, np.float32))
-        markers = np.array(numeric_markers(notation.missing), part.dtype)
-        part[np.isin(part, markers) | np.isinf(part)] = np.nan
-        parts.append(part)
-    require(
-        len({part.shape[-1] for part in parts}) == 1, f"{path}: {listed(keys)} must share a grid"
-    )
-    return np.concatenate(parts, axis=1)
+def _fitted_shape(layout: FieldLayout, key: str) -> tuple[int, ...]:
+    """Of one stacked sample."""
+    shape = stacked_shape((1, *layout.shapes[key]), "n" + layout.axes.replace("n", ""))
+    assert shape is not None
+    return shape

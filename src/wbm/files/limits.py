@@ -10,6 +10,7 @@ from wbm.errors import require
 MIN_SAMPLES = 30
 MAX_BYTES = 10**9
 MAX_WORKBOOK_BYTES = 2 * 10**8  # unpacked; a workbook reads far more slowly than text
+MAX_FIELD_BYTES = 4 * 10**8  # once read. Training holds several copies
 MAX_VALUES = 5 * 10**7
 MAX_COLUMNS = 2000
 
@@ -20,7 +21,7 @@ def check_file(path: Path) -> None:
     check_bytes(path, path.stat().st_size, MAX_BYTES)
 
 
-def check_bytes(path: Path, size: int, limit: int) -> None:
+def check_bytes(path: Path | str, size: int, limit: int) -> None:
     require(size <= limit, f"{path} holds {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB")
 
 

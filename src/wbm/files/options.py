@@ -6,11 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from wbm.errors import InputError
+from wbm.errors import InputError, require
 
 Names = tuple[str, ...]
 Mark = Literal["point", "comma"]
 Order = Literal["day-first", "month-first"]
+Placement = Literal["cells", "edges", "start"]
+
+# Where the points of a field's grid lie, which matters when it is resampled.
+PLACEMENTS = {
+    "cells": "hold the centres of cells",
+    "edges": "include both edges",
+    "start": "include the first edge but not the last",
+}
 
 # Cells that are missing without being named. "None" and a dash may be categories.
 NO_LABEL = ["", "na", "n/a", "#n/a", "nan", "null", "?"]
@@ -26,8 +34,15 @@ class Notation:
     dates: Order | None = None
     encoding: str | None = None
     units: tuple[tuple[str, str], ...] = ()  # column and unit, where the cells had one
+    axes: str | None = None  # of fields, such as "nxyc"
+    grid: Placement | None = None
 
     def __post_init__(self) -> None:
+        require(
+            self.axes is None or "".join(sorted(self.axes)) in ("nx", "cnx", "nxy", "cnxy"),
+            f"--axes {self.axes}: give n (samples) and x, and any of y and c (channels), each once "
+            "and in the order of the array's axes, such as nxyc",
+        )
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:

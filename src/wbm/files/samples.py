@@ -43,7 +43,11 @@ class SeriesLayout(_Layout, frozen=True):
 
 class FieldLayout(_Layout, frozen=True):
     kind: Literal["field"] = "field"
-    shapes: dict[str, tuple[int, ...]]  # of one sample of each key
+    shapes: dict[str, tuple[int, ...]]  # of one sample of each key, with its axes as in the file
+
+    @property
+    def axes(self) -> str:
+        return self.notation.axes or "ncxy"  # the only order of format 1
 
 
 Layout = Annotated[TableLayout | SeriesLayout | FieldLayout, Field(discriminator="kind")]

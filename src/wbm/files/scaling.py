@@ -29,10 +29,14 @@ class Scaling:
     @classmethod
     def of_fields(cls, values: np.ndarray) -> Self:
         """A field may be flat almost everywhere, so the scale is a typical sample's mean offset."""
-        centre = np.median(values, axis=(0, 2, 3))[:, None, None]
-        offsets = np.abs(values - centre).mean((2, 3))
-        scale = np.array([_typical(channel) for channel in offsets.T])
-        return cls(centre.astype(np.float64), scale[:, None, None])
+        found = []
+        for channel in values.swapaxes(0, 1):
+            known = ~np.isnan(channel)
+            centre = np.median(channel[known]) if known.any() else 0.0
+            sums = np.abs(channel - centre).sum((1, 2), where=known)
+            found.append((centre, _typical(sums / known.sum((1, 2)).clip(min=1))))
+        centres, scales = np.array(found, np.float64).T[..., None, None]
+        return cls(centres.copy(), scales.copy())
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         scaled = values - self.centre
@@ -53,6 +57,13 @@ def scalings(samples: Samples) -> tuple[Scaling, Scaling]:
         inputs, count = Scaling.of_columns(samples.inputs[:, -1]), len(layout.targets)
         return inputs, Scaling(inputs.centre[:count].copy(), inputs.scale[:count].copy())
     return Scaling.of_columns(samples.inputs), Scaling.of_columns(samples.targets)
+
+
+def known_median(values: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+    """Over the samples, ignoring NaN. An entry that is never known gets the ``fallback``."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(0, keepdims=True)
+    low, high = (np.take_along_axis(ordered, i, 0)[0] for i in ((counts - 1) // 2, counts // 2))
+    return np.where(counts[0] > 0, (low + high) / 2, fallback)
 
 
 def _locate(values: np.ndarray) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from wbm.errors import require
 from wbm.files.limits import check_file
 from wbm.files.options import Names, Notation, Roles
 from wbm.files.prepared import Prepared, TableDataset
+from wbm.files.prepared_fields import FieldDataset, PreparedFields
 from wbm.files.samples import Samples
 from wbm.files.scaling import Scaling, scalings
 from wbm.files.splitting import batch_groups, split
@@ -136,6 +137,7 @@ class SeriesFile(_File):
 class FieldFile(_File):
     input: OneOrMore
     group: Name | None = None
+    axes: str | None = None
 
     kind: ClassVar[Kind] = "field"
 
@@ -147,7 +149,16 @@ class FieldFile(_File):
             inputs=_names(self.input),
             group=None if self.group is None else str(self.group),
         )
-        return read_fields(path, roles, Notation(missing=_names(self.missing)))
+        return read_fields(path, roles, Notation(missing=_names(self.missing), axes=self.axes))
+
+    def load(self, folders: Folders, seed: int) -> Dataset:
+        samples = self.read(self.path.expanduser())
+        parts = split(samples, seed, folds=1)
+        samples = replace(samples, groups=batch_groups(samples))
+        prepared = PreparedFields.of(samples[parts[0]])
+        train, validation, test = (prepared.split(samples[rows]) for rows in parts)
+        facts, arguments = _facts(samples, prepared.targets), {"periodic": prepared.periodic}
+        return FieldDataset(self.kind, train, validation, test, facts, arguments=arguments)
 
 
 def _facts(samples: Samples, targets: Scaling) -> dict[str, Any]:

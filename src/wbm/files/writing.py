@@ -1,5 +1,6 @@
 """Writing results: whole or not at all, over nothing unless asked, and never as a formula."""
 
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from itertools import count
@@ -75,6 +76,12 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
         if path.suffix.lower() == ".npz":
             with partial.open("wb") as file:
                 np.savez(file, **arrays)
+        elif path.suffix.lower() == ".mat":
+            from scipy.io import savemat
+
+            named = {re.sub(r"\W", "_", key).lstrip("_"): array for key, array in arrays.items()}
+            with partial.open("wb") as file:
+                savemat(file, named)
         else:
             import h5py
 

@@ -110,23 +110,25 @@ def compare(
     predictions = {name: np.concatenate(parts) for name, parts in (found | rivals).items()}
 
     scale, unit = scalings(samples)[1].scale, "robust standard deviations"  # no model sees it
-    errors, doubt = believed_errors(samples[np.concatenate(folds)], predictions, scale)
+    held = samples[np.concatenate(folds)]
+    errors, doubt = believed_errors(held, predictions, scale)
+    known = ~np.isnan(held.targets)
     if scale.size == 1:
         errors = {name: values * scale.item() for name, values in errors.items()}
         unit = f"units of {samples.layout.targets[0]}"
     ends = np.cumsum([len(rows) for rows in folds])[:-1]
-    trust = np.split(1 - doubt, ends)
+    trust = np.split(known * (1 - doubt), ends)
     means = {
         name: np.array(
             [
-                e.sum() / max(t.sum(), 1e-9)
+                np.nansum(e) / max(t.sum(), 1e-9)
                 for e, t in zip(np.split(values, ends), trust, strict=True)
             ]
         )
         for name, values in errors.items()
     }
     ranked = dict(sorted(means.items(), key=lambda item: item[1].mean()))
-    return Comparison(ranked, list(rivals), unit, float(doubt.mean()), diverged)
+    return Comparison(ranked, list(rivals), unit, float(doubt[known].mean()), diverged)
 
 
 def believed_errors(
@@ -138,7 +140,7 @@ def believed_errors(
     probabilities, from the mean of the two best, so that no method chooses its own test.
     """
     errors = {name: np.abs(values - held.targets) / scale for name, values in predictions.items()}
-    best = sorted(errors, key=lambda name: np.log(errors[name] + 0.05).mean())[:2]
+    best = sorted(errors, key=lambda name: np.nanmean(np.log(errors[name] + 0.05)))[:2]
     best = [name for name in best if name != TRIVIAL]
     consensus = np.mean([predictions[name] for name in best], axis=0)
     doubt = judge_entries(kind_named(held.layout.kind), held, consensus)[1].probability

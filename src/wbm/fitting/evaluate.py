@@ -12,30 +12,29 @@ from wbm.fitting.model import Model
 MODEL = "model"
 LEVEL = 0.9
 MOST_SHUFFLED, MOST_SHUFFLED_VALUES = 2000, 2 * 10**7  # samples, and over all inputs' shuffles
-SCORES = ("MAE", "median error", "RMSE")
 
 
 @dataclass(frozen=True)
 class Evaluation:
     samples: Samples
     prediction: np.ndarray
-    scores: dict[str, dict[str, tuple[float, ...]]]  # the `SCORES` by target and by method
+    scores: dict[str, dict[str, dict[str, float]]]  # by target, by method and by name
     coverage: float | None  # of the intervals at the `LEVEL`
     importance: dict[str, float]  # by how many times shuffling an input raises the MAE; most first
 
     def table(self) -> str:
         rows = [
-            (target, method, *(f"{value:.4g}" for value in values))
+            {"target": target, "": method} | {name: f"{v:.4g}" for name, v in values.items()}
             for target, methods in self.scores.items()
             for method, values in methods.items()
         ]
-        return tabulate(rows, ("target", "", *SCORES), "plain", disable_numparse=True)
+        return tabulate(rows, "keys", "plain", disable_numparse=True)
 
     def warnings(self) -> list[str]:
         return [
             f"Warning: for {target}, the model's MAE is no lower than the {best} baseline's."
             for target, methods in self.scores.items()
-            if (best := min(reversed(methods), key=lambda name: methods[name][0])) != MODEL
+            if (best := min(reversed(methods), key=lambda name: methods[name]["MAE"])) != MODEL
         ]
 
 
@@ -43,22 +42,28 @@ def evaluate(model: Model, samples: Samples) -> Evaluation:
     prediction, coverage = model.predict(samples.inputs), None
     if model.spreads:
         low, high = model.interval(samples.inputs, prediction, LEVEL)
-        coverage = float(np.mean((low <= samples.targets) & (samples.targets <= high)))
+        inside = (low <= samples.targets) & (samples.targets <= high)
+        coverage = float(inside.mean(where=~np.isnan(samples.targets)))
     scores = score(model, samples, prediction)
     return Evaluation(samples, prediction, scores, coverage, importance(model, samples))
 
 
 def score(
     model: Model, samples: Samples, prediction: np.ndarray
-) -> dict[str, dict[str, tuple[float, ...]]]:
+) -> dict[str, dict[str, dict[str, float]]]:
     kind = model.kind
-    scores: dict[str, dict[str, tuple[float, ...]]] = {
+    scores: dict[str, dict[str, dict[str, float]]] = {
         name: {} for name in kind.target_names(model.layout)
     }
     for method, values in ({MODEL: prediction} | kind.baselines(model, samples.inputs)).items():
         errors = np.moveaxis(np.abs(values - samples.targets), kind.target_axis, 0)
-        for methods, sizes in zip(scores.values(), errors, strict=True):
-            methods[method] = sizes.mean(), np.median(sizes), np.sqrt(np.square(sizes).mean())
+        targets = np.moveaxis(samples.targets, kind.target_axis, 0)
+        for methods, sizes, theirs in zip(scores.values(), errors, targets, strict=True):
+            methods[method] = {
+                "MAE": np.nanmean(sizes),
+                "median error": np.nanmedian(sizes),
+                "RMSE": np.sqrt(np.nanmean(np.square(sizes))),
+            } | kind.own_scores(sizes, theirs)
     return scores
 
 
@@ -70,7 +75,7 @@ def importance(model: Model, samples: Samples) -> dict[str, float]:
     order = np.random.default_rng(0).permutation(len(some))
 
     def error(inputs: np.ndarray) -> float:
-        return float(np.abs((model.predict(inputs) - some.targets) / model.targets.scale).mean())
+        return float(np.nanmean(abs(model.predict(inputs) - some.targets) / model.targets.scale))
 
     usual, ratios = max(error(some.inputs), 1e-9), {}
     for name, part in parts:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wbm.errors import require
 from wbm.files.samples import Samples
 from wbm.fitting.kind import HeldOut, Kind, kind_named
 from wbm.fitting.mixture import Verdict, fit_errors
@@ -42,8 +43,11 @@ def judge_entries(
     for ours, theirs in zip(
         *(np.moveaxis(a, axis, 0) for a in (prediction, samples.targets)), strict=True
     ):
-        flat = (np.ravel(side).astype(np.float64) for side in (ours, theirs))
-        spread, verdict = fit_errors(next(flat), next(flat), covariates, narrowing)
+        known = ~np.isnan(theirs)
+        require(known.any(), "A target is missing in all the held-out samples. Try another --seed")
+        flat = (side[known].astype(np.float64) for side in (ours, theirs))
+        spread, verdict = fit_errors(next(flat), next(flat), covariates[known.ravel()], narrowing)
         spreads.append(spread)
-        parts.append([part.reshape(ours.shape) for part in verdict])
+        parts.append(whole := np.zeros((2, *ours.shape)))
+        whole[:, known] = verdict
     return spreads, Verdict(*(np.stack(part, axis) for part in zip(*parts, strict=True)))

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from wbm.errors import InputError
-from wbm.files.fields import SUFFIXES
+from wbm.files.arrays import SUFFIXES
 from wbm.files.options import Names, Notation, Roles
 from wbm.files.samples import Samples
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from wbm.fitting.suspects import Review
     from wbm.fitting.training import Progress
 
-MODULES = {"table": "table.kind", "series": "series", "field": "fields"}  # each has a `KIND`
+MODULES = {"table": "table.kind", "series": "series", "field": "field.kind"}  # each has a `KIND`
 TRIVIAL = "trivial"  # the baseline that every kind has: the median training target
 
 
@@ -135,8 +135,16 @@ class Kind(ABC):
     def predict_file(self, model: Model, request: Request) -> tuple[str, list[str]]:
         """Write the predictions. Returns what was written, in a few words, and notes."""
 
+    def takes(self, model: Model, data: Any) -> bool:
+        """Whether ``data`` is an array of samples, as ``predict`` wants it."""
+        return isinstance(data, np.ndarray)
+
+    def as_told(self, model: Model, notation: Notation) -> Model:
+        """The model, for a new file of which the user has said this."""
+        return model
+
     def predict_data(self, model: Model, data: Any, interval: float | None) -> Any:
-        """``Model.predict`` for anything but an array."""
+        """``Model.predict`` for anything that ``predict`` does not take."""
         raise InputError(f"This model takes a NumPy array of samples, not {type(data).__name__}")
 
     def covariates(self, inputs: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -144,6 +152,14 @@ class Kind(ABC):
         return np.empty((prediction.size // prediction.shape[self.target_axis], 0))
 
     # Evaluating.
+
+    def own_scores(self, errors: np.ndarray, targets: np.ndarray) -> dict[str, float]:
+        """Of one target, beside the scores that every kind has."""
+        return {}
+
+    def picture_rows(self, targets: int) -> int:
+        """How many rows of panels ``draw`` would like for so many targets."""
+        return targets
 
     def input_parts(self, layout: Any) -> Iterator[tuple[str, tuple[Any, ...]]]:
         """Each input's name, and its index in an array of samples."""

@@ -56,9 +56,9 @@ class Model:
         """A DataFrame of a table's rows -> a DataFrame with the same index, as ``wbm predict``.
 
         An array of samples gives an array, and with ``interval`` three: also the low and high ends.
-        All is in the units of the file that was fitted.
+        Fields may also be a dict of arrays by key. All is in the units of the file that was fitted.
         """
-        if not isinstance(data, np.ndarray):
+        if not self.kind.takes(self, data):
             return self.kind.predict_data(self, data, interval)
         prediction = self.kind.predict(self, data)
         if interval is None:

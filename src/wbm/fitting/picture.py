@@ -37,7 +37,7 @@ def draw_comparison(path: Path, comparison: Comparison) -> None:
             axes.plot(values, np.full(len(values), row + 0.25), "|", color=colour, alpha=0.6)
     differences.axvline(0, color=BLUE, lw=1)
     levels.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.4, -0.5))
-    levels.set_xlabel(_short(f"Estimated error, in {comparison.unit}", 55))
+    levels.set_xlabel(short(f"Estimated error, in {comparison.unit}", 55))
     differences.set_xlabel(f"Paired difference from {pick}")
     figure.suptitle(fill(comparison.recommendation, 90))
     figure.supxlabel("Means with 95% intervals. A tick is one fold.", size="small")
@@ -47,14 +47,15 @@ def draw_comparison(path: Path, comparison: Comparison) -> None:
 
 @rc_context(AS_TEXT)
 def draw_evaluation(path: Path, evaluation: Evaluation) -> None:
-    samples, rows = evaluation.samples, min(len(evaluation.scores), MOST_TARGETS)
+    samples, kind = evaluation.samples, kind_named(evaluation.samples.layout.kind)
+    rows = min(kind.picture_rows(len(evaluation.scores)), MOST_TARGETS)
     figure = Figure((12.5, 1 + 3.1 * rows), layout="constrained")
     main, side = figure.subfigures(1, 2, squeeze=False, width_ratios=[2.3, 1])[0]
-    kind_named(samples.layout.kind).draw(main, samples, evaluation.prediction)
+    kind.draw(main, samples, evaluation.prediction)
     shown, axes = list(evaluation.importance.items())[:MOST_INPUTS], side.subplots()
     places = range(len(shown))
     axes.barh(places, [ratio - 1 for _, ratio in shown], left=1, height=0.6, color=BLUE)
-    axes.set_yticks(places, [_short(name, 22) for name, _ in shown])
+    axes.set_yticks(places, [short(name, 22) for name, _ in shown])
     axes.set(ylim=(max(len(shown), 5) - 0.5, -0.5), title="Which inputs matter")
     axes.set_xlabel("MAE with the input shuffled, over the MAE")
     with replacing(path) as partial:
@@ -68,7 +69,7 @@ def draw_errors(
     panels = figure.subplots(min(len(names), MOST_TARGETS), 2, squeeze=False)
     for (left, right), name, ours, theirs in zip(panels, names, predictions, targets, strict=False):
         some = thinned(np.arange(ours.size), MOST_POINTS)
-        ours, theirs, name = ours.ravel()[some], theirs.ravel()[some], _short(name, 30)
+        ours, theirs, name = ours.ravel()[some], theirs.ravel()[some], short(name, 30)
         for axes, values in ((left, theirs), (right, theirs - ours)):
             # A few spikes would flatten all the rest, so they are drawn at the edge.
             low, high = np.quantile(values, [0.05, 0.95])
@@ -91,6 +92,6 @@ def draw_errors(
     panels[0, 1].set_title("Residuals")
 
 
-def _short(text: str, most: int) -> str:
+def short(text: str, most: int) -> str:
     text = " ".join(text.split())
     return text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"

@@ -48,19 +48,18 @@ class Judge:
 
     def _charges(self, *predictions: Tensor) -> list[Tensor]:
         if self.loss is None:
-            errors = [(each - self.targets).abs().flatten(1).mean(1) for each in predictions]
+            errors = [(each - self.targets).abs().flatten(1).nanmean(1) for each in predictions]
             knee = max(KNEE * min(each.median().item() for each in errors), LEAST_KNEE)
             weights = 1 if self.weights is None else self.weights
             return [weights * (each / knee).log1p() for each in errors]
         count = len(self.targets)
         parts = torch.arange(count).tensor_split(max(1, min(PARTS, count // 4), count // 256))
         training, loss = self.loss.training, self.loss.eval()
-        charges = [
-            torch.stack(
-                [weighted(loss, each[rows], self.targets[rows], self._of(rows)) for rows in parts]
-            )
-            for each in predictions
-        ]
+        charges = []
+        for each in predictions:
+            targets = self.targets.where(~self.targets.isnan(), each)  # a missing one costs nothing
+            charged = [weighted(loss, each[rows], targets[rows], self._of(rows)) for rows in parts]
+            charges.append(torch.stack(charged))
         loss.train(training)
         return charges
 

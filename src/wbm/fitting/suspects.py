@@ -48,14 +48,14 @@ class Review:
         reasons, owners = np.full(len(rows), "outlying", object), np.full(len(rows), -1)
         if self.exchangeable and len(rows):
             points, values = self._comparable()
-            own = np.abs(points - values).mean(1)
+            own = _apart(points, values)
             limit = 2 * NEAR * own[rows] / np.maximum(distance[rows], 1e-9)
             if self.groups is None:
                 inside = values[rows].clip(points.min(0), points.max(0))
-                reasons[np.abs(values[rows] - inside).mean(1) <= limit] = "outlying or mis-paired"
+                reasons[_apart(values[rows], inside) <= limit] = "outlying or mis-paired"
             else:
                 found = _owners(points, values, self.groups, rows)[rows]
-                fits = (found != rows) & (np.abs(points[found] - values[rows]).mean(1) <= limit)
+                fits = (found != rows) & (_apart(points[found], values[rows]) <= limit)
                 reasons[fits], owners[fits] = "mis-paired", found[fits]
         if self.in_stretch is not None:
             reasons[self.in_stretch[rows]], owners[self.in_stretch[rows]] = "stretch", -1
@@ -77,10 +77,20 @@ def combined(verdicts: list[Verdict]) -> Verdict:
     return Verdict(*(np.max(part, axis=0) for part in zip(*verdicts, strict=True)))
 
 
-def judge_whole(prediction: np.ndarray, targets: np.ndarray, scale: np.ndarray) -> Verdict:
-    """For samples of many entries, such as fields: whose mean error is unusually large?"""
-    sizes = np.abs((prediction - targets) / scale).reshape(len(targets), -1).mean(1) + 1e-6
-    distance = sizes / np.median(sizes)
+def _apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mean distance for each sample, over the entries that are known."""
+    return np.nanmean(np.abs(first - second).reshape(len(first), -1), 1)
+
+
+def judge_whole(
+    prediction: np.ndarray, targets: np.ndarray, scale: np.ndarray, unseen: np.ndarray
+) -> Verdict:
+    """For samples of many entries, such as fields: whose mean error is unusually large?
+
+    The ``unseen`` samples did not train, so their errors are larger, and are compared apart.
+    """
+    sizes = _apart(prediction / scale, targets / scale) + 1e-6
+    distance = sizes / np.where(unseen, np.median(sizes[unseen]), np.median(sizes[~unseen]))
     no_covariates = np.empty((len(sizes), 0))
     # On the logarithmic scale, junk then lies at twice the typical error or more.
     warp = Warp(knee=1e-3)

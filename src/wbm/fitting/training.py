@@ -11,6 +11,7 @@ from wbm.errors import InputError
 from wbm.fitting.objective import build_objective
 from wbm.fitting.score import Judge
 from wbm.fitting.settings import Settings
+from wbm.objectives.masked import for_targets
 from wbm.seeding import seeded
 from wbm.training import Diverged, Recipe, Trainer, predict
 
@@ -40,7 +41,7 @@ def train(
     with torch.random.fork_rng(devices=gpus), torch.enable_grad():
         with seeded(settings.seed, "weights"):
             network = build()
-        objective = build_objective(settings.loss, with_weights)
+        objective = for_targets(build_objective(settings.loss, with_weights), data.targets)
         trainer = Trainer(network, objective, data, recipe, settings.seed, device)
         best = _Best(validation, objective) if validation else None
         checks = 0

@@ -16,6 +16,8 @@ from wbm.data.base import Dataset, DataSource, Folders, Kind, Split
 from wbm.data.hard import Hard
 from wbm.errors import InputError, require
 from wbm.files.prepared import TableDataset
+from wbm.files.prepared_fields import FieldDataset
+from wbm.fitting.field.recipe import field_recipe
 from wbm.fitting.table.recipe import table_recipe
 from wbm.noise import Noise
 from wbm.objectives import GradientPenalty, Mixup, Objective, Supervised
@@ -127,6 +129,10 @@ def for_model(config: Config, data: Dataset) -> Dataset:
     if isinstance(data, TableDataset):
         taken = parameters(find_class(config.model, config.config_dirs))
         return data if data.arguments.keys() <= taken.keys() else data.plain()
+    require(
+        not (config.model.get("centred") and data.train.targets.isnan().any()),
+        "Centring cannot mask the missing targets of this data; set model.centred=false",
+    )
     return data
 
 
@@ -134,10 +140,15 @@ def sizes(config: Config, data: Dataset) -> tuple[int, int]:
     """The epochs and the batch size. Where the config leaves them open, those of ``wbm fit``."""
     if config.epochs and config.batch_size:
         return config.epochs, config.batch_size
-    require(data.kind == "table", "epochs and batch_size may be null only for a table")
-    noises = build_noises(config).values()
-    grouped = data.train.groups is not None or any(noise.needs_groups for noise in noises)
-    usual = table_recipe(len(data.train), grouped, config.epochs)
+    if data.kind == "field":
+        usual = field_recipe(data.train.targets.shape, config.epochs)
+    else:
+        require(
+            data.kind == "table", "epochs and batch_size may be null only for tables and fields"
+        )
+        noises = build_noises(config).values()
+        grouped = data.train.groups is not None or any(noise.needs_groups for noise in noises)
+        usual = table_recipe(len(data.train), grouped, config.epochs)
     return config.epochs or usual.epochs, config.batch_size or usual.batch_size
 
 
@@ -180,7 +191,9 @@ def shapes(data: Dataset) -> dict[str, Any]:
     """All that building a model needs to know of its data."""
     inputs, targets = data.train.inputs.shape[1:], data.train.targets.shape[1:]
     found = {"kind": data.kind, "input_shape": list(inputs), "output_shape": list(targets)}
-    return found | {"arguments": data.arguments} if isinstance(data, TableDataset) else found
+    if isinstance(data, TableDataset | FieldDataset):
+        return found | {"arguments": data.arguments}
+    return found
 
 
 def build_model(
@@ -191,6 +204,11 @@ def build_model(
     arguments: dict[str, Any] | None = None,
 ) -> nn.Module:
     inputs, targets = tuple(input_shape), tuple(output_shape)
+    if kind == "field" and "size" in parameters(find_class(config.model, config.config_dirs)):
+        require(
+            len(set(inputs[1:])) == 1,
+            f"model={config.model['name']} needs square fields, not {inputs[1:]}: try field_unet",
+        )
     offered = (
         {
             "field": {"size": inputs[-1], "in_channels": inputs[0], "out_channels": targets[0]},

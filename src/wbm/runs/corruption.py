@@ -59,13 +59,13 @@ class Corruption:
         mispaired, beyond_repair = torch.zeros(2, len(clean), dtype=torch.bool)
         groups, values = self._groups(clean, "train"), clean.targets
         for name, noise in self.noises.items():
-            noisy = noise(values, self._draws(name, "train"), groups)
+            noisy = _on_known(noise, values, self._draws(name, "train"), groups)
             if isinstance(noise, Mispair):
                 source = noise(torch.arange(len(clean)), self._draws(name, "train"), groups)
                 mispaired = source != torch.arange(len(clean))
                 beyond_repair = beyond_repair[source] | (mispaired & (noise.scope == "set"))
             else:
-                beyond_repair = beyond_repair | (noisy != values).flatten(1).any(1)
+                beyond_repair = beyond_repair | differs(noisy, values)
             values = noisy
         return Injected(mispaired, beyond_repair)
 
@@ -84,16 +84,31 @@ class Corruption:
 
     def _corrupt(self, values: Tensor, groups: Tensor | None, purpose: str | int) -> Tensor:
         for name, noise in self.noises.items():
-            values = noise(values, self._draws(name, purpose), groups)
+            values = _on_known(noise, values, self._draws(name, purpose), groups)
         return values
 
     def _draws(self, name: str, purpose: str | int) -> torch.Generator:
         return stream(self.config.seed, "noise", name, purpose)
 
 
+def differs(first: Tensor, second: Tensor) -> Tensor:
+    """For each sample. An entry that is missing in both is the same."""
+    return ~first.isclose(second, 0, 0, equal_nan=True).flatten(1).all(1)
+
+
+def _on_known(
+    noise: Noise, values: Tensor, draws: torch.Generator, groups: Tensor | None
+) -> Tensor:
+    """A missing entry stays missing, and spoils no statistic that the noise takes."""
+    if isinstance(noise, Mispair):
+        return noise(values, draws, groups)
+    missing = values.isnan()
+    return noise(values.masked_fill(missing, 0), draws, groups).where(~missing, values)
+
+
 def _untouched(noisy: Split, clean: Split) -> Split:
     """What the oracle trains on."""
-    kept = (noisy.targets == clean.targets).flatten(1).all(1)
+    kept = ~differs(noisy.targets, clean.targets)
     require(int(kept.sum()) >= 2, "oracle=true has nothing to train on: the noise hit every sample")
     groups = None if clean.groups is None else clean.groups[kept]
     return Split(clean.inputs[kept], clean.targets[kept], groups)

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from torch import Tensor, nn
+from torch import nn
 
 from wbm.data.base import Dataset
 from wbm.runs.config import Config, NoiseConfig
+from wbm.runs.corruption import differs
 from wbm.storage import replacing
 from wbm.training import predict
 
@@ -35,7 +37,7 @@ def draw_prediction(
     on_targets = config.noise.kinds and not config.shares_training and len(clean.validation)
     name = "validation" if on_targets else "test"
     before, after = getattr(clean, name), getattr(noisy, name)
-    hit = _differs(before.inputs, after.inputs) | _differs(before.targets, after.targets)
+    hit = differs(before.inputs, after.inputs) | differs(before.targets, after.targets)
     count = SAMPLES[clean.kind]
     hit_first = hit.argsort(descending=True, stable=True).numpy()
     pool = hit_first[: max(count, int(hit.sum()))] if hit.any() else hit_first
@@ -67,15 +69,13 @@ def _describe(noise: NoiseConfig) -> str:
     return f"{' and '.join(kinds)} ({hit})" if kinds else "no noise"
 
 
-def _differs(first: Tensor, second: Tensor) -> Tensor:
-    return (first != second).flatten(1).any(1)
-
-
 def _fields(shown: Shown) -> Figure:
     figure = Figure((10, 2 * len(shown.clean) + 1.3), layout="constrained")
     rows = figure.subplots(len(shown.clean), 5, squeeze=False)
     # The three target columns share the clean scale, which a spike would otherwise take over.
-    targets, worst = np.percentile(shown.clean, [0.5, 99.5]), np.percentile(abs(shown.error), 99.5)
+    targets = np.nanpercentile(shown.clean, [0.5, 99.5])
+    worst = np.nanpercentile(abs(shown.error), 99.5)
+    shape: Any = "auto" if shown.clean.shape[2] == 1 else "equal"  # a line becomes a band
     columns = {
         "Input": (shown.inputs, np.percentile(shown.inputs, [0.5, 99.5]), "RdBu_r"),
         "Noisy target": (shown.noisy, targets, "RdBu_r"),
@@ -85,7 +85,7 @@ def _fields(shown: Shown) -> Figure:
     }
     for column, (title, (fields, limits, colours)) in zip(rows.T, columns.items(), strict=True):
         for axes, field in zip(column, fields, strict=True):
-            axes.imshow(field[0], origin="lower", cmap=colours, clim=limits)
+            axes.imshow(field[0], origin="lower", cmap=colours, clim=limits, aspect=shape)
             axes.set(xticks=[], yticks=[])
         column[0].set_title(title)
     for above, label, aspect in ((rows[:, 1:4], "Target", 45), (rows[:, 4:], ERROR, 14)):

@@ -138,6 +138,6 @@ def clean_scores(prediction: Tensor, data: Dataset) -> dict[str, float]:
 def baseline_scores(data: Dataset) -> dict[str, float]:
     trivial = trivial_prediction(data.train.targets, len(data.test))
     if data.facts.get("source") == "own file":  # it may have spikes, so the median, as in `wbm fit`
-        trivial = data.train.targets.median(0).values.expand_as(trivial)
+        trivial = data.train.targets.nanmedian(0).values.nan_to_num().expand_as(trivial)
     scores = clean_scores(trivial, data)
     return {f"baseline_{name}": value for name, value in scores.items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from wbm.data.base import Dataset
+from wbm.objectives.masked import for_targets
 from wbm.runs import build, records
 from wbm.runs.config import Config
 from wbm.runs.corruption import Corruption
@@ -46,7 +47,7 @@ class Training:
         data = corruption.apply(self.clean)
         trainer = Trainer(
             build.build_model(config, **build.shapes(data)),
-            build.build_objective(config),
+            for_targets(build.build_objective(config), data.train.targets),
             data.train,
             build.build_recipe(config),
             seed=config.seed,

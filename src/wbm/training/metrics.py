@@ -27,12 +27,15 @@ def score(prediction: Tensor, target: Tensor, classification: bool = False) -> d
         correct = prediction.argmax(1) == target.argmax(1)
         return {"accuracy": 100 * correct.double().mean().item()}
     errors = (prediction.double() - target).abs().reshape(len(target), -1)
-    sizes = target.abs().reshape(len(target), -1).mean(1, dtype=torch.float64)
+    sizes = target.abs().reshape(len(target), -1).nanmean(1, dtype=torch.float64)
+    known = ~target.isnan().reshape(errors.shape)  # a NaN of the prediction is not left out
+    kept = errors[known]
+    means = errors.where(known, 0).sum(1) / known.sum(1)
     return {
-        "mae": errors.mean().item(),
-        "mse": errors.square().mean().item(),
-        "relative_l1": 100 * (errors.mean() / sizes.mean()).item(),
-        "median_relative_l1": 100 * (errors.mean(1) / sizes).nanquantile(0.5).item(),
+        "mae": kept.mean().item(),
+        "mse": kept.square().mean().item(),
+        "relative_l1": 100 * (kept.mean() / target.double().abs().nanmean()).item(),
+        "median_relative_l1": 100 * (means / sizes).nanquantile(0.5).item(),
     }
 
 

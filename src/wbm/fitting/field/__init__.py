@@ -1,0 +1,1 @@
+"""Fields: the network, its recipe, other resolutions and the picture."""
