@@ -29,8 +29,13 @@ ETT:
   versions:
   - [bf2425b5caee, 65607a26b363]
 FieldFile:
+  neutral: {axes: null}
   versions:
   - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
+  - [6cbd5d43b6e4]
+FieldNetwork:
+  versions:
+  - [13fbe77cca16]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -82,7 +87,7 @@ SaltPepper:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
 SeriesFile:
   versions:
-  - [407815accf5a, 0b51f3d4e381, f7f7a3c63fe0]
+  - [407815accf5a, 0b51f3d4e381, f7f7a3c63fe0, f2a31d72b3a6]
 Shift:
   versions:
   - [1d50eb6569f9]
@@ -98,12 +103,12 @@ StudentTLoss:
 TableEnsemble:
   versions:
   - [a91b2954c51f]
-  - [33346f961c73]
+  - [33346f961c73, cafdcafc9e56]
 TableFile:
   neutral: {dates: null, input: null}
   versions:
   - [e7689fe363cf, f2de3d11b89b]
-  - [be798f475f8c]
+  - [be798f475f8c, ac126a3ab6dd]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]

@@ -17,6 +17,7 @@ from wbm.fitting.field.recipe import field_recipe
 from wbm.fitting.field.resolution import find_placement, predict_resampled, resample
 from wbm.fitting.objective import build_objective
 from wbm.fitting.settings import LOSSES
+from wbm.losses import MSELoss
 from wbm.objectives import GradientPenalty, Mixup
 from wbm.objectives.masked import Masked
 from wbm.runs import build
@@ -132,7 +133,7 @@ def test_a_mask_does_not_shrink_the_scale_that_a_loss_learns():
 @pytest.mark.parametrize("periodic", [False, True])
 def test_any_grid_trains_even_with_second_derivatives(grid, periodic):
     network = FieldNetwork((2, *grid), (3, *grid), width=2, periodic=periodic)
-    objective = GradientPenalty(1.0, loss=nn.MSELoss())
+    objective = GradientPenalty(base=MSELoss())
     objective(network, torch.randn(2, 2, *grid), torch.randn(2, 3, *grid)).backward()
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
