@@ -145,7 +145,8 @@ def _warps(targets: np.ndarray) -> list[Warp]:
     if len(positive) < 0.7 * len(targets):
         return [Warp.of(targets, None)]
     low, quartile = np.quantile(positive, [0.01, 0.25]).tolist()
-    return [Warp.of(targets, knee) for knee in (None, quartile, low, low / 20)]
+    lowest = low / 20 if len(positive) == len(targets) else low
+    return [Warp.of(targets, knee) for knee in (None, quartile, lowest)]
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float) -> np.ndarray:

@@ -54,8 +54,9 @@ class Output(nn.Module):
             amounts[np.abs(amounts) <= 1e-6 * abs(zero)] = 0  # what scaling has rounded
             low, middle, high = np.quantile(amounts, [0.1, 0.5, 0.9])
             if low > 0 and high - middle > SKEWED * (middle - low) > 0:
-                bent = np.arcsinh(np.array([low, middle, high, amounts.max()]) / low)
-                link = low, bent[1], (bent[2] - bent[0]) / 2.563, bent[3] + 1
+                knee = np.quantile(amounts, 0.002) if amounts.min() > 0 else low
+                bent = np.arcsinh(np.array([low, middle, high, amounts.max()]) / knee)
+                link = knee, bent[1], (bent[2] - bent[0]) / 2.563, bent[3] + 1
                 self.link[:, index] = torch.tensor(link)
             if (amounts < 0).mean() <= STRAYS and amounts.max() > 0:
                 self.floors[index] = zero + amounts[amounts >= 0].min() / 2
