@@ -61,6 +61,7 @@ def main() -> None:
         "sensors.csv": sensors(rng),
         "new.csv": readings(5, rng).rename(columns={"CO": "true CO"}),
         "hourly.csv": hourly(rng),
+        "checked.csv": readings(400, np.random.default_rng(1)),
     }
     try:
         for name in (*tables, "heat.npz"):

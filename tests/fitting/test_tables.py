@@ -186,15 +186,22 @@ def test_a_wrong_option_is_refused_before_training(wbm, rng, options, cause):
     assert code == 1 and cause in printed and not Path("model").exists()
 
 
-def test_train_and_fit_give_one_answer(succeed, rng):
+@pytest.mark.parametrize("loss", ["robust_wbm", "wbm"])
+def test_train_and_fit_give_one_answer(succeed, rng, loss):
     frame = pd.DataFrame({"a": rng.normal(size=400), "site": rng.choice(["x", "z"], 400)})
     frame.assign(y=np.exp(frame.a) + (frame.site == "x")).to_csv("data.csv", index=False)
-    table = ["dataset=table", "dataset.path=data.csv", "dataset.target=y", "epochs=10"]
+    table = [
+        "dataset=table",
+        "dataset.path=data.csv",
+        "dataset.target=y",
+        "epochs=4",
+        f"loss={loss}",
+    ]
     succeed("train", *table, "picture=false", "device=cpu", "seed=3")
     (record,) = Path("runs").glob("*/result.json")
     samples = read_table(Path("data.csv"), Roles(targets=("y",)), Notation())
     train, _, test = (samples[rows] for rows in split(samples, 3, folds=1))
-    model = fit(train, Settings(epochs=10, seed=3)).model
+    model = fit(train, Settings(loss=loss, epochs=4, seed=3)).model
     error = np.abs(model.predict(test.inputs) - test.targets).mean()
     metrics = json.loads(record.read_text())["metrics"]
     assert metrics["test_mae_in_units"] == pytest.approx(error, rel=1e-4)

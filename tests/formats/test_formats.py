@@ -126,6 +126,18 @@ def test_a_saved_model_of_a_table_predicts_as_it_did(wbm, tmp_path, kind):
     pd.testing.assert_frame_equal(now, then, atol=1e-4)
 
 
+def test_a_table_model_of_format_2_predicts_and_warns_as_it_did(wbm, tmp_path):
+    folder, out = V2 / "table", tmp_path / "now.csv"
+    assert wbm("predict", folder, folder / "new.csv", "--interval", 0.9, "--out", out)[0] == 0
+    pd.testing.assert_frame_equal(*map(pd.read_csv, (out, folder / "predicted.csv")), atol=1e-4)
+
+
+def test_a_table_model_of_format_1_is_evaluated_and_has_no_intervals(wbm, tmp_path):
+    arguments = V1 / "table", V1 / "table.csv", "--out"
+    assert "trivial" in wbm("evaluate", *arguments, tmp_path / "errors.png")[1]
+    assert "fit it again" in wbm("predict", *arguments, tmp_path / "a.csv", "--interval", 0.9)[1]
+
+
 def test_a_saved_model_of_fields_predicts_as_it_did(wbm, tmp_path):
     assert wbm("predict", V1 / "field", V1 / "fields.npz", "--out", tmp_path / "now.npz")[0] == 0
     now, then = (np.load(path)["y"] for path in (tmp_path / "now.npz", V1 / "field/predicted.npz"))

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tabulate import tabulate
@@ -24,7 +25,9 @@ def main() -> None:
 
 
 def _is_fitted_model(argument: str) -> bool:
-    return Path(argument).name == MODEL_FILE or Path(argument, MODEL_FILE).is_file()
+    with suppress(OSError):  # an override may be too long for a file's name
+        return Path(argument).name == MODEL_FILE or Path(argument, MODEL_FILE).is_file()
+    return False
 
 
 def _evaluate_run() -> None:

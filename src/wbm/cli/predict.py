@@ -34,7 +34,6 @@ def main() -> None:
     model = model.kind.as_told(model, own_data.notation(options))
     suffixes = model.kind.suffixes
     require(options.out.suffix.lower() in suffixes, f"--out must end in {' or '.join(suffixes)}")
-    own_data.limit_threads(model.layout.kind)
     request = Request(
         options.file, options.out, own_data.notation(options), tuple(options.keep), options.interval
     )

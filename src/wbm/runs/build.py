@@ -18,7 +18,7 @@ from wbm.errors import InputError, require
 from wbm.files.prepared import TableDataset
 from wbm.files.prepared_fields import FieldDataset
 from wbm.fitting.field.recipe import field_recipe
-from wbm.fitting.table.recipe import table_recipe
+from wbm.fitting.table.recipe import always_matches, table_recipe
 from wbm.noise import Noise
 from wbm.objectives import GradientPenalty, Mixup, Objective, Supervised
 from wbm.runs import edits, format1, identity
@@ -148,7 +148,8 @@ def sizes(config: Config, data: Dataset) -> tuple[int, int]:
         )
         noises = build_noises(config).values()
         grouped = data.train.groups is not None or any(noise.needs_groups for noise in noises)
-        usual = table_recipe(len(data.train), grouped, config.epochs)
+        grouped = grouped or always_matches(build_objective(config))
+    usual = table_recipe(len(data.train), grouped, config.epochs)
     return config.epochs or usual.epochs, config.batch_size or usual.batch_size
 
 

@@ -24,12 +24,13 @@ from wbm.fitting.columns import predicted_columns
 from wbm.fitting.kind import Architecture, HeldOut, Kind, Request
 from wbm.fitting.mixture import Verdict
 from wbm.fitting.model import Model
+from wbm.fitting.objective import build_objective
 from wbm.fitting.settings import Settings
 from wbm.fitting.suspects import Review
 from wbm.fitting.table import baselines, format1
 from wbm.fitting.table.network import CHUNK, TableEnsemble
 from wbm.fitting.table.novelty import warnings
-from wbm.fitting.table.recipe import table_recipe
+from wbm.fitting.table.recipe import always_matches, table_recipe
 from wbm.fitting.table.stretches import with_stretches
 from wbm.fitting.training import Progress, train
 from wbm.training import Diverged, predict
@@ -67,10 +68,11 @@ class TableKind(Kind):
         if samples.weights is not None:
             weights = torch.from_numpy(samples.weights / samples.weights.mean()).float()
             data = Split(data.inputs, torch.column_stack([data.targets, weights]), data.groups)
+        grouped = data.groups is not None or always_matches(build_objective(settings.loss))
         network = train(
             lambda: self.network(samples.layout, architecture),
             data,
-            table_recipe(len(data), data.groups is not None, settings.epochs),
+            table_recipe(len(data), grouped, settings.epochs),
             settings,
             progress,
             with_weights=samples.weights is not None,

@@ -124,7 +124,8 @@ class TableEnsemble(nn.Module):
             features.append(F.embedding(levels, self.embeddings[:, 0]).flatten(2))
         values = torch.cat(features, -1)
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = torch.baddbmm(bias, F.silu(values) if layer else values, weight)
+            values = F.silu(values, inplace=not values.requires_grad) if layer else values
+            values = torch.baddbmm(bias, values, weight)
         return values
 
     def fit_statistics(self, inputs: Tensor, targets: Tensor) -> None:

@@ -2,13 +2,25 @@
 
 import math
 
+from torch import nn
+
+from wbm.losses import WBMLoss
 from wbm.training import Recipe
 
 BATCH = 640  # rows, which the members share out
 GROUPED_BATCH = 128  # a target is re-paired within a batch, so few groups should share one
 SMALLEST_BATCH = 80
-STEPS, FEWEST_STEPS, MOST_STEPS = 800, 400, 6000  # the first is for `ROWS`
+STEPS, FEWEST_STEPS, MOST_STEPS = (
+    800,
+    400,
+    4500,
+)  # the first is for `ROWS`; the last bounds the time
 ROWS = 4000
+
+
+def always_matches(objective: nn.Module) -> bool:
+    """Matching is cubic in the batch, so such a loss gets the small batches of ``grouped`` rows."""
+    return any(isinstance(part, WBMLoss) for part in objective.modules())
 
 
 def table_recipe(rows: int, grouped: bool, epochs: int | None = None) -> Recipe:
