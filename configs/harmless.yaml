@@ -104,6 +104,7 @@ TableEnsemble:
   versions:
   - [a91b2954c51f]
   - [33346f961c73, cafdcafc9e56]
+  - [7f7a07a0f08a]
 TableFile:
   neutral: {dates: null, input: null}
   versions:

@@ -91,5 +91,5 @@ def test_a_tenth_of_a_skewed_target_is_found_although_it_is_near():
 def test_a_field_is_judged_by_its_mean_error():
     errors = np.random.default_rng(0).normal(size=(200, 1, 8, 8))
     errors[:9] *= 6
-    verdict = judge_whole(np.zeros_like(errors), errors, np.ones(1))
+    verdict = judge_whole(np.zeros_like(errors), errors, np.ones(1), np.arange(200) >= 150)
     assert np.flatnonzero(verdict.probability > 0.5).tolist() == [*range(9)]
