@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from wbm.errors import InputError
-from wbm.files import limits
+from wbm.files import layout, limits
 from wbm.files.options import Notation
 from wbm.files.sheet import Sheet
 
@@ -43,11 +43,9 @@ def workbook(path, rows):
         ('site, y\n"a\n", 1.5\n "b", "2"\n', [2, 4]),
         (",site,y,\n,a,1.5\n,b,2,,,\n", [2, 3]),
         (",site,y\n0,a,1.5\n1,b,2\n", [2, 3]),
-        ("site,y\na,1.5\nsite,y\n# from the second file\nb,2\n", [2, 5]),
+        ("site,y\na,1.5\nsite,y\nb,2\n", [2, 4]),
         ("site,y\na,1.5\nb,2\n\nTotal:,3.5\nMEAN,1.75\n", [2, 3]),
-        ("site,y\n-,[mg/m3]\na,1.5\nb,2\n", [3, 4]),
-        ("site,y\n,-\na,1.5\nb,2\n", [3, 4]),
-        ("site,y\na\0\0,1.5\nb,2\n", [2, 3]),
+        ("site,y\na\0\0,1.5\nb,2\n\0\0", [2, 3]),
     ],
 )
 def test_layout_is_left_out_and_lines_are_the_files(read, text, lines):
@@ -61,13 +59,46 @@ def test_one_column_with_decimal_commas_is_one_column(read):
     assert read("y\n1,5\n2,25\n").numbers("y").tolist() == [1.5, 2.25]
 
 
-@pytest.mark.parametrize("row", ["a,oops", "c,NA", "c,<1"])
-def test_a_first_row_of_data_is_not_taken_for_units(read, row):
+@pytest.mark.parametrize("row", ["a,oops", "c,pending", "c,NA", "c,<1", ",-", "# 5,"])
+def test_a_row_without_numbers_is_a_row(read, row):
     assert len(read(f"site,y\n{row}\na,1\nb,2\n").lines) == 3
 
 
-def test_a_total_that_recurs_is_a_category(read):
-    assert len(read("kind,y\ntotal,1\npart,2\ntotal,3\n").lines) == 3
+def test_a_row_of_units_is_named(read):
+    with pytest.raises(InputError, match=r"line 2: '\[mg/m3\]' .* holds units"):
+        read("site,y\n-,[mg/m3]\na,1.5\nb,2\n").numbers("y")
+
+
+@pytest.mark.parametrize(
+    ("rows", "count"),
+    [
+        ("total,x,1\npart,x,2\ntotal,x,3", 3),
+        ("Shell,x,1\nBP,x,5\nTotal,x,4", 3),
+        ("Good,x,1\nPoor,x,5\nAverage,x,4", 3),
+        ("Good,x,1\nPoor,x,5\nAverage,x,9", 3),
+        ("Total,x,4", 1),
+        ("Shell,x,1\nBP,x,5\nTotal,x,6", 2),
+        ("Good,x,1\nPoor,x,5\nAverage,x,3", 2),
+        ("a,x,-1\nb,x,5\nTotal,,4", 2),
+        ("a,x,-1\nb,x,5\n,Sum,4", 2),
+        ("S1,x,-1\nS2,x,5\nTotal,x,4", 2),
+    ],
+)
+def test_a_last_row_is_a_summary_only_if_it_is_unlike_the_others(read, rows, count):
+    assert len(read(f"kind,site,y\n{rows}\n").lines) == count
+
+
+def test_rows_keep_their_cells_and_lines_across_chunks(read, monkeypatch):
+    monkeypatch.setattr(layout, "CHUNK", 7)
+    sheet = read("x,y\n" + "".join(f"{n},{-n}\n\n" for n in range(50)))
+    assert sheet.lines.tolist() == list(range(2, 102, 2))
+    assert sheet.numbers("x").tolist() == (-sheet.numbers("y")).tolist() == list(range(50))
+
+
+def test_too_many_values_are_refused_before_they_are_parsed(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_VALUES", 150)
+    with pytest.raises(InputError, match="the limit is 150"):
+        read("x,y\n" + "1,2\n" * 99 + "1,2,3\n")
 
 
 @pytest.mark.parametrize(
@@ -76,6 +107,8 @@ def test_a_total_that_recurs_is_a_category(read):
         ("x,y\n1,2\n3,4,5\n", "line 3: 3 cells under a header of 2"),
         ("x,y,z\n1,2,3\n4,5\n6,7,8\n", "line 3: 2 cells under a header of 3"),
         ('y,note\n1,a\n2,"b\n3,c\n', "line 3: .* quote"),
+        ("x,y\n1,2\n# a comment\n", "line 3: 1 cell under a header of 2"),
+        ("site,y\na,2\n".encode("utf-16-le"), "--encoding utf-16-le"),
         ("\n \n", "no header"),
         ("\ufeff", "no header"),
         ("x,y\n,\n", "no rows"),

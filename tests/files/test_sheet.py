@@ -67,6 +67,7 @@ def test_every_source_gives_the_same_cells(stored):
     [
         (["53 mg"] * 10 + ["2 g"], "'2 g' in the column 'x' is not a number in mg"),
         (["5%", "7%", "0.06"], "'0.06' in the column 'x' is not a number in %"),
+        (["5%", "7%", 0.06], "'0.06' in the column 'x' is not a number in %"),
         (["$5", "$6", "€7"], r"not a number in \$"),
         (["50", "<42", "< 42"], "detection limit"),
         (["50", "60", "n.d."], "detection limit"),
@@ -85,6 +86,11 @@ def test_a_cell_unlike_its_column_is_named(cells, cause):
     [
         ["1st", "2nd", "3rd"],
         ["3A", "3B", "4A"],
+        ["3A", "4A", "5A"],
+        ["1st", *(f"{n}th" for n in range(4, 20))],
+        ["2 bed", "2 bath"],
+        ["4711-05", "4712-06"],
+        ["1.2.10", "3.11.12"],
         ["A1", "A2"],
         ["10-20", "20-30"],
         ["8:30"],
@@ -117,6 +123,23 @@ def test_a_category_has_one_spelling():
     assert sheet(["2,0", "2,50"]).labels("x").tolist() == ["2", "2.5"]
 
 
+@pytest.mark.parametrize(
+    "cells", [["AA", "Aa", "aa"], ["5 mM", "5 mm"], ["1.1", "1.10"], ["aB3x", "Ab3X"]]
+)
+def test_spellings_that_mean_different_things_stay_apart_in_later_files_too(cells):
+    first = sheet([*cells, "North", "NORTH"])
+    labels = first.labels("x").tolist()
+    assert len(set(labels)) == len(cells) + 1
+    adapter = TypeAdapter(Notation)
+    saved = adapter.validate_json(adapter.dump_json(first.notation))
+    for cell, label in zip([*cells, "north"], labels, strict=False):
+        assert sheet([cell], saved).labels("x")[0] == label
+
+
+def test_a_code_with_an_e_is_no_power_of_ten():
+    assert sheet(["1E2", "100", "1e+02"]).labels("x").tolist() == ["1e2", "100", "100"]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize("digits", [12, 17, 19])
 def test_long_integers_stay_exact(tmp_path, suffix, digits):
@@ -134,6 +157,7 @@ def test_long_integers_stay_exact(tmp_path, suffix, digits):
         *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d.%m.%y"),
         *("%m/%d/%y", "%d-%m-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%A, %B %d, %Y", "%d%b%Y"),
         *("%Y%m%d", "%Y-%m-%dT%H:%M:%S", "%d/%m/%Y %H.%M.%S", "%m/%d/%Y %I:%M %p"),
+        *("%a %d/%m/%Y", "%Y%m%dT%H%M%S", "%Y%m%dT%H%M", "%Y-%m-%d %H", "%b. %dth, %Y, %I %p"),
     ],
 )
 def test_every_spelling_of_a_date_is_that_date(spelling):
@@ -153,8 +177,10 @@ def test_serials_are_dates_only_under_such_a_name():
 
 @pytest.mark.parametrize("cell", ["02/13/2024", "2/13/24 9:00 PM", "2024.13.02"])
 def test_a_day_and_a_month_are_never_swapped_to_fit(cell):
+    read = sheet(["13/02/2024", "14/02/2024", cell])
+    assert read.kind("x") == "date"
     with pytest.raises(InputError, match=f"'{cell}' in the column 'x' is not a date"):
-        sheet(["13/02/2024", "14/02/2024", cell]).dates("x")
+        read.dates("x")
 
 
 def test_a_later_file_is_read_as_the_first_unless_it_shows_otherwise():
@@ -179,8 +205,17 @@ def test_a_later_file_is_read_as_the_first_unless_it_shows_otherwise():
 def test_fractions_are_not_taken_for_percent():
     saved = Notation(units=(("x", "%"),))
     assert sheet([58.2], saved).numbers("x") == 58.2 and sheet(["0.5%"], saved).numbers("x") == 0.5
-    with pytest.raises(InputError, match="fractions"):
-        sheet([0.582], saved).numbers("x")
+    for cells in ([0.582], [0.9, 1.2]):
+        with pytest.raises(InputError, match="fractions"):
+            sheet(cells, saved).numbers("x")
+
+
+def test_percent_is_not_given_to_a_model_of_bare_numbers(stored):
+    first = stored([0.582, 0.61])
+    first.numbers("x")
+    assert stored([0.5], first.notation).numbers("x") == 0.5
+    with pytest.raises(InputError, match="'x' is in %, and was fitted on bare numbers"):
+        stored(["58.2%"], first.notation).numbers("x")
 
 
 def test_a_frame_is_left_as_it_was():

@@ -1,40 +1,42 @@
-"""Dates as people and spreadsheets spell them. pandas parses; this only keeps it from guessing."""
+"""Dates as people and spreadsheets spell them, by strict formats: pandas alone would guess."""
 
-import warnings
 from datetime import timezone
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wbm.files.options import Order
 
-CLOCK = r"\d\d?(:\d\d(:\d\d(\.\d+)?)?|\.\d\d\.\d\d)( ?[AaPp][Mm])?"
-MONTH = (
-    r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\.?"
-)
-YEAR_LAST = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
-DAY = (
-    r"\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|(0[1-9]|[12]\d|3[01])(\.(0[1-9]|1[0-2])\.|-[0-3]\d-)\d\d"  # and no 18.00.00, which is a time
-    rf"|(\w+,? )?(\d\d?\w*\.?[ /-]?{MONTH}|{MONTH}[ -]\d\d?\w*),?[ /-]?\d{{2,4}}|\d{{8}}T\d+Z?"
-    rf"|\d{{4}}[ /-]{MONTH}[ /-]\d\d?|\d{{8}} {CLOCK}|\w+ {MONTH} +\d\d? {CLOCK} \d{{4}}"
-)
-PERIOD = (
-    rf"(19|20)\d\d([/M-](0?[1-9]|1[0-2])|[ -]?Q[1-4]|-?W\d\d|[ -]{MONTH})"
-    rf"|({MONTH}|Q[1-4]|\d\d?)[ /-](19|20)\d\d"
-)
-DATE = rf"({DAY})([ T,].*)?|{PERIOD}"
-SHORT_MONTH = rf"^({MONTH})[ /-]'?(\d\d)$"  # Jan-05: a month of 2005, or a day of January
-COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?"  # 202401, 20240131, 2024013123
-OFFSET = r"(:\d\d(?:\.\d+)?|[AP]M|T\d+) ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$"
-DAY_END = r"[ T]24[:.]00(?:[:.]00)?"
+CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AaPp][Mm])?"
+ZONE = r"Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?"
+STAMP = rf"^(?P<day>.*?)(?:[ T,]+(?P<clock>{CLOCK}|\d\d? ?[AaPp][Mm]) ?(?P<zone>{ZONE})?)?$"
 RESPELLINGS = {
-    r"([ T]\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
-    r"^(Q\d)[ /-](\d{4})$": r"\2\1",
-    r"^(\d{4}) (Q\d)$": r"\1\2",
-    r"^(\d{4})M(\d\d?)$": r"\1-\2",
+    r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ": "",
+    rf"^([A-Za-z]+ +\d\d?) ({CLOCK}) (\d{{4}})$": r"\1 \3 \2",  # as C's ctime writes it
+    r"^(\d{4})(\d\d)(\d\d)([ T])": r"\1-\2-\3\4",
+    r"(\dT\d\d)(\d\d)(\d\d)": r"\1:\2:\3",
+    r"(\dT\d\d)(\d\d)": r"\1:\2",
+    r"(-\d\d-\d\d[ T]\d\d)$": r"\1:00",
 }
+# These leave a day's words and numbers with one space between them, for the formats below.
+WORDS = {
+    r"^([\d ]*[.,]?\d*|\W.*)$": "",  # 2024.5 is a number
+    r"(?i)(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b": "",
+    r"[ ./,'-]+|(?<=\d)(?=[A-Za-z])|(?<=[A-Za-z])(?=\d)": " ",
+    r" $": "",
+    r"(W \d+)$": r"\1 1",
+    **{rf"Q {quarter + 1}\b": str(3 * quarter + 1) for quarter in range(4)},
+}
+FORMATS = [
+    *("%Y %m %d", "%Y %b %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%G W %V %u"),
+    *("%Y %m", "%Y M %m", "%m %Y", "%Y %b", "%b %Y"),
+]
+ORDERED = {"day-first": ["%d %m %Y", "%d %m %y"], "month-first": ["%m %d %Y", "%m %d %y"]}
+# A word, a number, a version such as 1.2.10, and Jan-05 may all be something else.
+NO_DATE = r"\D*|-?\d*[.,]?\d+|\d\.\d+\.\d\d|\d+\.\d\.\d\d|\D+\d\d?"
+YEAR_LAST = r"^(?:[A-Za-z]+,? )?(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
+COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?"  # 202401, 20240131, 2024013123
 SERIALS = (25569, 62000)
 # Numbers that count time: the range of about 1970 to 2070, the unit and the start of the count.
 COUNTS = [
@@ -76,51 +78,60 @@ def evident_order(text: pd.Series) -> tuple[Order | None, pd.Series]:
 
 
 def mostly_dates(text: pd.Series) -> bool:
-    """Whether nine cells in ten are dates, and not only shaped like one, as 1234-56-78 is."""
-    if not 10 * text.str.fullmatch(f"({DATE})").sum() > 9 * len(text):
+    text = text[:: len(text) // 100 + 1].astype(object)
+    if not 10 * text.str.fullmatch(NO_DATE).sum() < len(text):
         return False
-    text = pd.Series(text.to_numpy(object)[:: len(text) // 100 + 1])
     return from_text(text, evident_order(text)[0]).notna().mean() > 0.5
 
 
 def from_text(text: pd.Series, order: Order | None) -> pd.DatetimeIndex:
     """NaT for what is no date. Times with an offset stay in their zone."""
-    months = text.str.extract(SHORT_MONTH).dropna()
-    changes = (months != months.shift()).sum()
-    if changes[0] > changes[1] or (months[1].astype(int) > 31).any():  # so the number is a year
-        text = text.copy()
-        text[months.index] = pd.to_datetime(
-            months[0].str[:3] + months[1], format="%b%y"
-        ).dt.strftime("%Y-%m")
-    text = text.where(text.str.fullmatch(rf"{DATE}|{YEAR_LAST}.*") & ~text.str.match(SHORT_MONTH))
-    late = pd.to_timedelta(text.str.contains(DAY_END, na=False).to_numpy(int), "D")
-    text = text.str.replace(DAY_END, " 00:00", regex=True)
-    weeks = pd.to_datetime(text.str.replace("-", "") + "1", format="%GW%V%u", errors="coerce")
-    text = text.mask(weeks.notna(), weeks.astype(str))
-    # pandas would swap a day and a month that do not fit, so it gets them year first.
-    iso = r"\3-\2-\1" if order == "day-first" else r"\3-\1-\2"
-    text = text.str.replace(r"^(\d\d?[./-]\d\d?[./-])(69|[7-9]\d)\b", r"\g<1>19\2", regex=True)
-    text = text.str.replace(r"^(\d\d?[./-]\d\d?[./-])(\d\d)\b", r"\g<1>20\2", regex=True)
-    for spelling, plain in {**RESPELLINGS, YEAR_LAST: iso}.items():
+    text = text.astype(pd.ArrowDtype(pa.string()))
+    for spelling, plain in RESPELLINGS.items():
         text = text.str.replace(spelling, plain, regex=True)
-    text = text.mask(text.str.match(r"\d{4}[./-](1[3-9]|[2-9]\d)[./-]", na=False))
-    local = text.str.replace(OFFSET, r"\1", regex=True)
-    zoned = (local != text) & text.notna()
-    wall = _parse(local).tz_localize(None) + late
-    if not zoned.any():
+    parts = text.str.extract(STAMP).fillna("")
+    (day, days), (clock, clocks), (zone, zones) = (
+        pd.factorize(column.to_numpy(object)) for _, column in parts.items()
+    )
+    wall = _days(pd.Series(days), order)[day] + _clocks(pd.Series(clocks))[clock]
+    if not any(zones):
         return wall
-    times = _parse(text.where(zoned).str.replace(r"(UTC|GMT)(?=[+-])", "", regex=True)) + late
-    if times.isna().all():
+    offsets = _offsets(pd.Series(zones))[zone]
+    times = (wall - offsets).tz_localize("UTC")
+    if not (known := times.notna()).any():
         return times
-    last = times.argmax()
-    fixed = timezone(wall[last] - times[last].tz_localize(None))
-    known = times.notna()
+    fixed = timezone(offsets[times.argmax()])
     fitting = (
         z for z in (fixed, *ZONES) if (times.tz_convert(z).tz_localize(None) == wall)[known].all()
     )
     return times.tz_convert(next(fitting, fixed))
 
 
-def _parse(text: pd.Series) -> pd.DatetimeIndex:
-    with warnings.catch_warnings(action="ignore"):
-        return pd.DatetimeIndex(pd.to_datetime(text, format="mixed", errors="coerce", utc=True))
+def _days(text: pd.Series, order: Order | None) -> pd.DatetimeIndex:
+    for spelling, plain in WORDS.items():
+        text = text.str.replace(spelling, plain, regex=True)
+    formats = FORMATS + ORDERED[order or "month-first"]
+    # Jan-05 may be a day. It is a month if the names change faster than the numbers.
+    months = text.str.extract(r"^([A-Za-z]+) (\d\d)$").dropna()
+    changes = (months != months.shift()).sum()
+    if changes[0] > changes[1] or (months[1].astype(int) > 31).any():
+        formats.append("%b %y")
+    days = pd.Series(pd.NaT, text.index, "datetime64[us]")
+    for form in dict.fromkeys(f.replace("%b", month) for f in formats for month in ("%b", "%B")):
+        if len(unread := text[days.isna() & (text != "")]):
+            days[unread.index] = pd.to_datetime(unread, format=form, errors="coerce")
+    code = (text.str.count(" ") == 1) & ~days.dt.year.between(1900, 2099)  # such as 4711-05
+    return pd.DatetimeIndex(days.mask(code))
+
+
+def _clocks(text: pd.Series) -> pd.TimedeltaIndex:
+    text = text.replace("", "00:00").str.replace(r"^(\d+)\.(\d+)\.", r"\1:\2:", regex=True)
+    times = pd.to_datetime("1970-01-01 " + text, format="mixed", errors="coerce")
+    ends = text.str.fullmatch("24:00(:00)?")
+    return pd.TimedeltaIndex((times - pd.Timestamp("1970")).mask(ends, pd.Timedelta(days=1)))
+
+
+def _offsets(text: pd.Series) -> pd.TimedeltaIndex:
+    parts = text.str.extract(r"([+-])(\d\d?):?(\d\d)?$").fillna("0").to_numpy()
+    minutes = np.where(parts[:, 0] == "-", -1, 1) * (parts[:, 1:].astype(int) @ [60, 1])
+    return pd.to_timedelta(minutes, "min").where((text != "") & (abs(minutes) < 24 * 60))

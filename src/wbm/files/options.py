@@ -36,6 +36,7 @@ class Notation:
     units: tuple[tuple[str, str], ...] = ()  # column and unit, where the cells had one
     axes: str | None = None  # of fields, such as "nxyc"
     grid: Placement | None = None
+    distinct: tuple[tuple[str, Names], ...] = ()  # column, and labels whose spellings stay apart
 
     def __post_init__(self) -> None:
         require(

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
@@ -15,23 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wbm.errors import InputError, require
-from wbm.files import dates
-from wbm.files.grid import TEXT, UNCOMPUTED, Grid, column_names, read_grid
+from wbm.files import dates, numbers
+from wbm.files.grid import TEXT, UNCOMPUTED, read_grid
+from wbm.files.labels import clashes, label
+from wbm.files.layout import Grid, column_names
 from wbm.files.options import NO_LABEL, NO_VALUE, Mark, Names, Notation, Roles, numeric_markers
 from wbm.files.wording import counted, find_name, folded, listed
 
-MARKS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}  # and thousands
-DIGITS = {
-    style: rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d\d)*(?:[{other} ']\d{{3}})+)"
-    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d{{1,3}})?"
-    for style, (mark, other) in MARKS.items()
-}
-# Such as -$5, (3.1), 12 %, 53 mg and 4-.
-AMOUNT = (
-    r"^[(+-]? ?(?P<before>[A-Z]{0,2}[$€£¥₹]|(?:USD|EUR|GBP|CHF) )? ?[(+-]?(?P<digits>%s)"
-    r" ?(?P<after>[%%‰$€£¥₹]|[A-Za-zµμ°Ω][A-Za-zµμ/²³]*[23]?)?[)-]?$"
-)
-NEGATIVE = r"^\D*-|-$|\(.*\)"
 LIMIT = r"(?i)[<>≤≥].*|n\.?d\.?|b?lo[dq]|bdl"
 SAMPLE = 2000  # cells that decide what a column holds
 
@@ -58,8 +47,8 @@ class Sheet:
             chosen = not only or folded(name) in map(folded, only)
             return chosen and folded(name) not in map(folded, skip)
 
-        earlier = remembered and remembered.encoding
-        encodings = [e for e in (notation.encoding, "utf-8", earlier, "windows-1252") if e]
+        legacy = (remembered and remembered.encoding) or "windows-1252"
+        encodings = [notation.encoding] if notation.encoding else ["utf-8", legacy]
         self._hold(path, read_grid(path, expected, encodings, wanted), notation, remembered)
 
     @classmethod
@@ -78,12 +67,13 @@ class Sheet:
     def _hold(
         self, path: Path | str, grid: Grid, given: Notation, earlier: Notation | None
     ) -> None:
-        require(len(grid.cells) > 0, f"{path} has a header but no rows")
+        require(len(grid.cells) > 0, f"{path} has no rows")
         self.path, self.names, self.notes = path, tuple(grid.names), grid.notes
         self.read: Names = tuple(grid.cells.columns)  # the names, but for those left unread
         self.lines = grid.cells.index.to_numpy()
         self._cells, self._separator = grid.cells.reset_index(drop=True), grid.separator
         self._given, self._earlier = given, earlier or Notation()
+        self._later = earlier is not None
         missing = tuple(dict.fromkeys(self._earlier.missing + given.missing))
         self.notation = replace(given, missing=missing)  # gains what reading the columns settles
 
@@ -115,12 +105,7 @@ class Sheet:
             sample = self._sample(name)
             if dates.mostly_dates(sample):
                 return "date"
-            parts = _amounts(sample.str.lstrip("<>≤≥~= "), "|".join(DIGITS.values()))
-            # 1st, 2nd and 3A, 4B are labels: a unit that is a word must be the same throughout.
-            words = parts.unit.str.contains("^[A-Za-z]+$", na=False)
-            alike = 10 * max(parts.unit[words].value_counts(), default=0) >= 9 * words.sum()
-            amounts = parts.digits.notna() & (alike | ~words) | (sample == UNCOMPUTED)
-            if 2 * amounts.sum() < len(sample):
+            if not numbers.mostly_numbers(sample[sample != UNCOMPUTED]):
                 return "text"
         dated = re.search("(?<![a-z])(date|datum|fecha|timestamp)(?![a-z])", folded(name))
         return "date" if dated and dates.from_numbers(self.numbers(name)) is not None else "number"
@@ -137,14 +122,12 @@ class Sheet:
             text = self._present(column.mask(stored) if stored.any() else column)
             values = self._parse(name, text, remedy)
             values[stored] = column[stored].astype(float)
+            if unit := dict(self.notation.units).get(folded(name)):  # 0.58 among 58% and 59%
+                bare = stored & (np.abs(values) > 0) & ~np.isin(values, markers)
+                self._refuse(name, bare, f"a number in {unit}", remedy)
         values[np.isin(values, markers)] = np.nan
         self._refuse(name, np.isinf(values), "a finite number", remedy)
-        if (folded(name), "%") in set(self._earlier.units) - set(self.notation.units):
-            require(  # a workbook holds 58% as 0.58
-                (np.abs(values) > 1).any() or not np.nansum(np.abs(values)),
-                f"{self.path}: the column {name!r} was fitted in %, and seems to hold fractions. "
-                "Write 0.58 as 58%",
-            )
+        self._check_percent(name, values)
         return values
 
     def dates(self, name: str, remedy: str = "") -> pd.Series:
@@ -154,7 +137,7 @@ class Sheet:
             return column.dt.start_time
         if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
             return column
-        if self._sample(name).str.fullmatch(r"[\d]+([.,]\d+)?").all():
+        if self._sample(name).str.fullmatch(r"\d+([.,]\d+)?").all():
             times = dates.from_numbers(values := self.numbers(name, remedy))
             self._refuse(
                 name, ~np.isnan(values) & (times is None or times.isna()), "a date", remedy
@@ -184,19 +167,26 @@ class Sheet:
         text = self._present(column, NO_LABEL)
         typed = _stored(column).any()
         style = "point" if typed else self._mark(text) or self._earlier.decimal or "point"
-        absent = {label(marker, style) for marker in self.notation.missing}
         codes, distinct = text.factorize()
-        found = pd.array([label(cell, style) for cell in distinct.tolist()], "string")
-        labels = pd.Series(found.take(codes, allow_fill=True))
-        return labels.mask(labels.isin(absent))
+        spellings = distinct.tolist()
+        found = [label(cell, style) for cell in spellings]
+        if not self._later and (clashing := tuple(clashes(spellings, found))):
+            self._remember("distinct", name, clashing)
+        apart = set(dict(self._earlier.distinct + self.notation.distinct).get(folded(name), ()))
+        found = [cell if one in apart else one for cell, one in zip(spellings, found, strict=True)]
+        labels = pd.Series(pd.array(found, "string").take(codes, allow_fill=True))
+        return labels.mask(labels.isin({label(marker, style) for marker in self.notation.missing}))
+
+    def _remember(self, topic: str, name: str, value: Any) -> None:
+        known = dict(getattr(self.notation, topic)) | {folded(name): value}
+        changes: dict[str, Any] = {topic: tuple(known.items())}
+        self.notation = replace(self.notation, **changes)
 
     def _present(self, column: pd.Series, blanks: Sequence[str] = NO_VALUE) -> pd.Series:
         text = _tidy(column)
-        absent = pa.array([*blanks, *map(str.lower, self.notation.missing)])
-        cells = pa.array(text)
-        return pd.Series(
-            pc.if_else(pc.is_in(pc.utf8_lower(cells), absent), None, cells), text.index, TEXT
-        )
+        absent = pc.ascii_lower(pa.array([*blanks, *self.notation.missing]))
+        gaps = np.asarray(pc.is_in(pc.ascii_lower(pa.array(text)), absent))
+        return text.mask(gaps) if gaps.any() else text
 
     def _sample(self, name: str) -> pd.Series:
         column = self._cells[name]
@@ -205,37 +195,42 @@ class Sheet:
 
     def _parse(self, name: str, text: pd.Series, remedy: str) -> np.ndarray:
         style = self._mark(text) or self._usual_mark(name, text)
-        mark, other = MARKS[style]
         if _spread(text).str.contains("[.,]").any():
             self.notation = replace(self.notation, decimal=self.notation.decimal or style)
-        with suppress(pa.ArrowInvalid):  # plain numbers, as nearly all are, need no pattern
-            if not text.str.contains(other, regex=False).any():
-                return _floats(text if mark == "." else text.str.replace(mark, "."))
-        text = text.str.replace("\N{MINUS SIGN}", "-").str.replace("\u2019", "'")
-        parts = _amounts(text, DIGITS[style])
-        self._refuse(name, (parts.digits.isna() & text.notna()).to_numpy(), "a number", remedy)
-        digits = parts.digits.str.replace(f"[{other} ']", "", regex=True)
-        values = _floats(digits.str.replace(mark, "."))
-        values[text.str.contains(NEGATIVE, na=False).to_numpy(bool)] *= -1
-        unit = next(iter(parts.unit[values != 0].mode()), "")
+        values, units = numbers.parse(text, style)
+        self._refuse(name, np.isnan(values) & text.notna().to_numpy(), "a number", remedy)
+        if units is None:
+            return values
+        unit = next(iter(units[values != 0].mode()), "")
         unit = unit and dict(self._earlier.units).get(folded(name), unit)
-        unlike = (parts.unit != unit).to_numpy(bool, na_value=False) & (values != 0)
+        unlike = (units != unit).to_numpy(bool, na_value=False) & (values != 0)
         self._refuse(name, unlike, f"a number in {unit}" if unit else "a number", remedy)
         if unit and (folded(name), unit) not in self.notation.units:
-            units = (*self.notation.units, (folded(name), unit))
-            self.notation = replace(self.notation, units=units)
+            self._remember("units", name, unit)
             self.notes.append(f"Read the column {name!r} as numbers in {unit}.")
         return values
 
+    def _check_percent(self, name: str, values: np.ndarray) -> None:
+        """A workbook holds 58% as 0.58, so a bare number may be either."""
+        before, now = ((folded(name), "%") in n.units for n in (self._earlier, self.notation))
+        if not self._later or before == now or not len(sizes := abs(values[abs(values) > 0])):
+            return
+        require(
+            before,
+            f"{self.path}: the column {name!r} is in %, and was fitted on bare numbers. Write 58% "
+            "as that file did: 0.58 (as a workbook holds it) or 58",
+        )
+        require(
+            float(np.median(sizes)) > 2,  # as fractions, most would be over 200%
+            f"{self.path}: the column {name!r} was fitted in %, and seems to hold fractions. "
+            "Write 0.58 as 58%",
+        )
+
     def _mark(self, text: pd.Series) -> Mark | None:
-        """The decimal mark that the user names, or that more of these cells fit."""
-        if self._given.decimal:
-            return self._given.decimal
+        """The decimal mark that the user names, or that these cells show."""
         if (marked := _spread(text)).str.contains("[.,]").sum() < SAMPLE / 10:
             marked = _spread(text[text.str.contains("[.,]", na=False)])
-        marked = marked.str.replace("\N{MINUS SIGN}", "-").str.replace("\u2019", "'")
-        point, comma = (marked.str.match(AMOUNT % digits).sum() for digits in DIGITS.values())
-        return None if point == comma else "point" if point > comma else "comma"
+        return self._given.decimal or numbers.evident_mark(marked)
 
     @cached_property
     def _marks(self) -> set[Mark]:
@@ -270,32 +265,19 @@ class Sheet:
                 "It looks like a detection limit. Write a number for it, such as the limit or half "
                 "of it: leaving such rows out would bias the model"
             )
+        elif rows.tolist() == [0]:
+            advice += ". If the row holds units or more of the header, delete it"
         others = f", nor {counted(len(rows) - 1, 'later cell')}" if len(rows) > 1 else ""
         raise InputError(
             f"{self.at(rows[0])}: {cell!r} in the column {name!r} is not {wanted}{others}. {advice}"
         )
 
 
-def label(cell: str, style: Mark = "point") -> str:
-    """One spelling of a category: without letter case, and with numbers written out exactly.
-
-    >>> label("2.0"), label("+02"), label("1.2e+20"), label(" North  Sea"), label("2,50", "comma")
-    ('2', '2', '120000000000000000000', 'north sea', '2.5')
-    """
-    cell = folded(cell).replace("\N{MINUS SIGN}", "-")
-    if not re.fullmatch(f"[+-]?{DIGITS[style]}", cell):
-        return cell.removesuffix(" 00:00:00")
-    mark, other = MARKS[style]
-    number = Decimal(re.sub(f"[{other} ']", "", cell).replace(mark, "."))
-    whole, _, fraction = f"{number or 0:f}".partition(".")
-    return f"{whole}.{fraction.rstrip('0')}".rstrip(".")
-
-
 def _tidy(column: pd.Series) -> pd.Series:
     text = pa.array(column if column.dtype == TEXT else column.astype("string")).cast(pa.string())
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"\p{Zs}", " ")
-    return pd.Series(pc.utf8_trim_whitespace(text), column.index, TEXT)
+    return pd.Series(pc.ascii_trim(text, " \t\r\n\v\f\0"), column.index, TEXT)
 
 
 def _stored(column: pd.Series) -> np.ndarray:
@@ -313,12 +295,3 @@ def _spread(column: pd.Series) -> pd.Series:
     if len(column) <= SAMPLE:
         return column
     return column.iloc[np.sort(np.random.default_rng(0).integers(len(column), size=SAMPLE))]
-
-
-def _amounts(text: pd.Series, digits: str) -> pd.DataFrame:
-    parts = text.str.replace("\N{MINUS SIGN}", "-").str.extract(AMOUNT % digits)
-    return parts.assign(unit=parts.before.str.strip() + parts.after)
-
-
-def _floats(text: pd.Series) -> np.ndarray:
-    return np.asarray(pa.array(text).cast(pa.float64())).copy()
