@@ -32,7 +32,7 @@ FieldFile:
   neutral: {axes: null}
   versions:
   - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
-  - [6cbd5d43b6e4]
+  - [6cbd5d43b6e4, a9b3a54293a4]
 FieldNetwork:
   versions:
   - [13fbe77cca16]
@@ -88,6 +88,7 @@ SaltPepper:
 SeriesFile:
   versions:
   - [407815accf5a, 0b51f3d4e381, f7f7a3c63fe0, f2a31d72b3a6]
+  - [9a3d68726010]
 Shift:
   versions:
   - [1d50eb6569f9]
@@ -110,6 +111,7 @@ TableFile:
   versions:
   - [e7689fe363cf, f2de3d11b89b]
   - [be798f475f8c, ac126a3ab6dd]
+  - [7602ad0e1597]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
