@@ -87,8 +87,10 @@ def _describe(run: pd.Series) -> tuple[str, list[Goal]]:
         return BOTH.group, [BOTH]
     share = run["noise.fraction"]
     words = f"{title(run.noise)} on {share:.0%}"
-    if run.noise == "mispair" and run["noise.scope"] == "group":
-        return f"{words}, in groups", [EXCHANGED]
+    if run.noise == "mispair":
+        if run["noise.scope"] == "group":
+            return f"{words}, in groups", [EXCHANGED]
+        words += ", across the set"
     if share > 0.3:
         return words, [EVERYWHERE if share == 1 else MOST]
     return words, SOME + [ONE_SIDED] * ((run.dataset, run.noise) in HALVED)
