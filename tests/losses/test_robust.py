@@ -57,6 +57,41 @@ def test_near_junk_on_one_side_closes_the_quadratic_core(sides, entries):
     assert (loss.noise.delta == 0) == (sides == 1)
 
 
+def test_junk_in_single_entries_closes_the_quadratic_core():
+    loss, generator = RobustWBMLoss(), stream(1)
+    for prediction, target, *_ in batches(150):
+        loss(prediction, target * (torch.rand(target.shape, generator=generator) > 0.2))
+    assert loss.noise.delta == 0
+
+
+@pytest.mark.parametrize("missing", [0, 0.6])
+def test_the_lean_is_the_mean_less_the_median_of_what_is_known(missing):
+    loss, generator = RobustWBMLoss(), stream(1)
+    for _ in range(200):
+        noise = torch.rand(256, 4, generator=generator) ** 2
+        loss(0 * noise, noise, mask=torch.rand(256, 4, generator=generator) >= missing)
+    # The square of a uniform number has the mean 1/3 and the median 1/4, and half of its values
+    # lie within the square root of 3, over 8, of that median.
+    assert loss.noise.skew.size == pytest.approx((1 / 3 - 1 / 4) / (3**0.5 / 8), rel=0.07)
+
+
+def test_a_model_that_has_yet_to_reach_the_targets_level_is_not_probed():
+    far, near = RobustWBMLoss(), RobustWBMLoss()
+    for _, target, *_ in batches(80):
+        far(torch.zeros_like(target), target + 10)
+        near(torch.zeros_like(target), target)
+    assert near.noise.exchange.probed and not far.noise.exchange.probed
+
+
+def test_one_target_is_given_up_later_than_many():
+    def relative_pull(entries):
+        prediction, target, _, hit = next(batches(1, junk=0.3, entries=entries, seed=1))
+        pull = pulls(trained(junk=0.3, entries=entries), prediction, target)
+        return pull[hit].max() / pull[~hit].median()
+
+    assert relative_pull(1) > 0.5 > 0.1 > relative_pull(16)
+
+
 def test_the_gradient_matches_finite_differences():
     loss = trained(share=0.5, junk=0.3)
     prediction, target, *_ = next(batches(1, 0.5, 0.3, size=8, seed=1))
@@ -87,6 +122,7 @@ def test_targets_that_are_all_one_row_off_are_repaired():
 @pytest.mark.parametrize("junk", [0.3, 0.6])
 def test_junk_is_counted_and_discounted_and_never_repaired(junk, entries):
     loss = trained(junk=junk, entries=entries)
+    loss.noise.steps += 1000  # past the time that few entries are given
     assert loss.mispaired_share == 0 and loss.junk_share == pytest.approx(junk, abs=0.06)
     prediction, target, _, hit = next(batches(1, junk=junk, entries=entries, seed=1))
     probability = loss.diagnose(prediction, target).probability

@@ -49,6 +49,8 @@ def test_the_state_dict_is_the_whole_state(loss):
     assert_same_state(loss, twin)
     with pytest.raises(RuntimeError, match="Missing"):
         twin.load_state_dict({})
+    with pytest.raises(RuntimeError, match="Unexpected"):
+        twin.load_state_dict(loss.state_dict() | {"stray": torch.zeros(1)})
 
 
 def test_only_training_changes_the_state(loss, trained):

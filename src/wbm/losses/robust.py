@@ -154,12 +154,15 @@ class RobustWBMLoss(nn.Module):
             state[key] = torch.from_numpy(np.array(getattr(part, name)))
 
     def _load_from_state_dict(
-        self, state: dict[str, Any], prefix: str, _: Any, strict: bool, missing: list[str], *__: Any
+        self, state: dict[str, Any], prefix: str, _: Any, strict: bool, *faults: list[str]
     ) -> None:
+        missing, unexpected, _ = faults
         if prefix + "evidence" in state:
             self.noise = _from_format_1(state[prefix + "evidence"], state[prefix + "typical"])
             return
-        for key, part, name in _fields(self.noise, prefix + "noise"):
+        fields = list(_fields(self.noise, prefix + "noise"))
+        unexpected += {key for key in state if key.startswith(prefix)} - {f[0] for f in fields}
+        for key, part, name in fields:
             if (value := state.get(key)) is None:
                 missing.append(key)
             else:

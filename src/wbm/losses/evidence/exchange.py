@@ -28,18 +28,19 @@ class Exchange:
     found: bool = False
     signal: bool = False  # whether predictions have ever clearly followed their own targets
     probed: bool = False
+    age: int = 0  # steps in which the predictions were at the targets' level, and so could learn
     centres: np.ndarray = field(default_factory=lambda: np.zeros((3, 0)))
     # One row for each recent batch. A batch that comes again replaces its row: it is no new proof.
     batches: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
 
-    def probing(self, batch: Batch, step: int) -> bool:
+    def probing(self, batch: Batch) -> bool:
         """Whether to try what an exchange would call for, as the pairs have taught nothing."""
         rows, entries = batch.targets.shape
         possible = rows <= PROBE_ROWS and entries >= PROBE_ENTRIES and len(self.batches) >= FEWEST
-        return possible and step in PROBE_STEPS and not (self.found or self.signal)
+        return possible and self.age in PROBE_STEPS and not (self.found or self.signal)
 
     def learn(self, batch: Batch, step: int) -> None:
-        if step >= PROBE_STEPS.stop and step % 2 == 0:  # the haste is over, and this is not cheap
+        if self.age >= PROBE_STEPS.stop and step % 2 == 0:  # the haste is over, and this is dear
             return
         predictions, targets = self._centred(batch, step)
         own, total = np.vdot(predictions, targets), predictions.sum(0)
@@ -47,8 +48,8 @@ class Exchange:
         earlier = self.batches[self.batches[:, NAME] != row[NAME]]
         self.batches = np.vstack([earlier[1 - WINDOW :], row])
         if step % 4 == 3:
-            self._test(step)
-        self.probed |= self.probing(batch, step)
+            self._test()
+        self.probed |= self.probing(batch)
 
     def _centred(self, batch: Batch, step: int) -> tuple[np.ndarray, np.ndarray]:
         """Less their running centres, with spikes clipped, and each batch at length 1."""
@@ -59,12 +60,13 @@ class Exchange:
         clipped = (batch.targets - self.centres[1]) * batch.known
         if limit := 2 * quantile(np.abs(clipped), 0.7):
             clipped = clipped.clip(-limit, limit)
+        self.age += bool(np.abs(self.centres[0] - self.centres[1]).mean() < limit / 4)
         targets = _unit(clipped) - self.centres[2]  # clipping moves the mean of skewed targets
         rates = np.maximum([[1 / 4], [1 / 32], [1 / 32]], 1 / (step + 1))  # predictions move
         self.centres = self.centres + rates * [v.mean(0) for v in (predictions, clipped, targets)]
         return _unit(predictions), targets
 
-    def _test(self, step: int) -> None:
+    def _test(self) -> None:
         rows = self.batches
         if self.probed and not self.found:  # the probe has trained on the other half
             rows = rows[held_out(rows[:, NAME])]
@@ -73,7 +75,8 @@ class Exchange:
         # Predictions that are alike resemble each other's targets without any exchange.
         chance = _p_value(rows[:, OTHERS] - rows[:, OWN].mean() * rows[:, ALIKE])
         # A probe that works makes predictions follow their own targets too, through the sums.
-        if step < PROBE_STEPS.stop and not (self.signal or (self.probed and chance < PROMISING)):
+        promising = self.probed and chance < PROMISING
+        if self.age < PROBE_STEPS.stop and not (self.signal or promising):
             self.signal = _p_value(self.batches[-16:, OWN]) < 1e-3
         if self.found:
             self.found = chance < TO_GO_ON

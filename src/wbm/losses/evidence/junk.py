@@ -45,6 +45,7 @@ class Junk:
     closeness: float = 1.0  # the low quantile of the sizes, over that of the strangers' sizes
     relative_error: float = 1.0  # the median good size, over that of the strangers' sizes
     typical_entry: float = 0.0  # the median good residual
+    far_entries: float = 0.0  # their share over four times that, as where single entries are junk
     hollow: float = 0.0  # their 20% quantile over that: 0.4 or less, unless they avoid zero
 
     def judge(
@@ -106,6 +107,8 @@ class Junk:
         self.typical_entry = quantile(self.entries[good], 0.5)
         hollow = quantile(self.entries[good], 0.2) / (self.typical_entry + TINY)
         self.hollow += 0.3 * (hollow - self.hollow)
+        far = np.mean(self.entries[good] > 4 * self.typical_entry)
+        self.far_entries += 0.3 * (far - self.far_entries)
         own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
         self.relative_error = own / others
 

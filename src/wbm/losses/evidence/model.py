@@ -1,5 +1,6 @@
 """The model of the noise: a target is its sample's, another sample's, or junk."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from wbm.losses.evidence.pairing import CUTOFF, Pairing
 from wbm.losses.evidence.skew import Skew
 
 FLOOR = 0.03  # the least weight, so that no target is given up for good
-FADE_IN = 100  # steps
+FADE_IN, SLOW_FADE_IN = 100, 700  # steps; the second at batch 64
 FIT_EVERY = 8  # steps
 HELD_OUT_WEIGHT = 0.1  # of the pairs that stay out of the probe, which would undo what it learns
 MOST_GAIN = 12.0
@@ -66,7 +67,7 @@ class NoiseModel:
         self, batch: Batch, learn: bool, cutoff: float, anchored: bool, exchanged: bool
     ) -> Reading:
         pairing, step = self.pairing, self.steps
-        probing = learn and self.exchange.probing(batch, step)
+        probing = learn and self.exchange.probing(batch)
         trying = probing and not held_out(name(batch))
         free = trying or not anchored
         matching = free or exchanged or self.exchange.found
@@ -84,7 +85,7 @@ class NoiseModel:
             foreign = 1 - pairing.own_chance(batch, matched, step, cutoff) / (1 - share + TINY)
             belief = ramp(share, 0.2, 0.45) * junk.scattered
             discount = np.maximum(discount, belief * foreign)
-        weight = 1 - (1 - FLOOR) * min(1, step / FADE_IN) * discount
+        weight = 1 - (1 - FLOOR) * self._faded_in(len(owner)) * discount
         if probing and not trying:
             weight *= HELD_OUT_WEIGHT
 
@@ -99,6 +100,15 @@ class NoiseModel:
         wrong = np.maximum(doubt, foreign)
         return Reading(owner, weight, matched / typical, wrong, cutoff * typical * trying)
 
+    def _faded_in(self, rows: int) -> float:
+        """From 0 to 1: how much of the discount applies at this step.
+
+        Few entries do not say where a sample lies, so a pattern that the model has yet to learn
+        looks like scattered junk. It gets more time then, unless L1 is near its breakdown.
+        """
+        unsure = ramp(self.entries, 16, 4) * ramp(self.junk.share, 0.45, 0.35)
+        return min(1, self.steps / max(FADE_IN, unsure * SLOW_FADE_IN * math.sqrt(64 / rows)))
+
     @property
     def delta(self) -> float:
         """Where the loss turns from quadratic to linear.
@@ -110,6 +120,7 @@ class NoiseModel:
         junk = self.junk
         small, gathered = ramp(junk.relative_error, 0.3, 0.15), ramp(junk.hollow, 0.5, 0.42)
         even, pure = ramp(self.skew.size, 0.16, 0.1), (1 - junk.share) ** (8 - 6 * junk.credible)
+        pure *= ramp(junk.far_entries, 0.11, 0.06)
         return 2.5 * junk.typical_entry * small * gathered * even * pure
 
     @property
