@@ -82,6 +82,7 @@ RobustWBMLoss:
   - [7c1b87fb6cac]
   - [9f97de1d112d]
   - [826bd28f8c27]
+  - [e6f6333372da]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
@@ -105,7 +106,7 @@ TableEnsemble:
   versions:
   - [a91b2954c51f]
   - [33346f961c73, cafdcafc9e56]
-  - [7f7a07a0f08a]
+  - [7f7a07a0f08a, 6a4541541ddb]
 TableFile:
   neutral: {dates: null, input: null}
   versions:

@@ -22,6 +22,7 @@ def main() -> None:
     )
     project.add_argument(
         "--changed",
+        action="extend",
         nargs="+",
         default=[],
         metavar="CLASS",
