@@ -28,6 +28,31 @@ def test_a_long_matrix_of_low_rank_gets_the_iterations_singular_values(rank):
     assert (orthogonalized(matrix) - exact).norm() <= 2e-3 * exact.norm()
 
 
+def ill_conditioned():
+    left, right, noise = (
+        torch.randn(1, *shape, generator=stream(*shape)) for shape in ((32, 1), (1, 288), (32, 288))
+    )
+    return left * right + 0.01 * noise
+
+
+def test_autocast_leaves_the_singular_values_bounded():
+    with torch.autocast("cpu", torch.bfloat16):
+        result = orthogonalized(ill_conditioned())
+    assert torch.linalg.svdvals(result.float()).max() < 1.25
+
+
+def test_products_in_bfloat16_leave_the_singular_values_bounded(monkeypatch):
+    # What set_float32_matmul_precision("medium") does, on a CPU with bfloat16 units.
+    monkeypatch.setattr(torch.Tensor, "bmm", lambda a, b: (a.bfloat16() @ b.bfloat16()).float())
+    products = torch.backends.mkldnn.matmul
+    before, products.fp32_precision = products.fp32_precision, "bf16"
+    try:
+        result = orthogonalized(ill_conditioned())
+    finally:
+        products.fp32_precision = before
+    assert torch.linalg.svdvals(result).max() < 1.25
+
+
 def test_steps_hidden_weights_as_torchs_muon_and_the_rest_as_adamw():
     with seeded(0):
         ours = nn.Sequential(

@@ -74,8 +74,8 @@ def orthogonalized(matrices: Tensor) -> Tensor:
         return orthogonalized(matrices.mT).mT.contiguous()
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-20)
     # A step multiplies by a polynomial of the Gram matrix, so all five can be taken on that small
-    # matrix. This squares the condition number, which the TF32 products of a GPU would not bear.
-    at_once = x.is_cpu and x.itemsize >= 4 and x.shape[2] >= 2 * x.shape[1]
+    # matrix. This squares the condition number, and diverges with less precision than float32's.
+    at_once = x.shape[2] >= 2 * x.shape[1] and _has_full_products(x)
     for steps in [5] if at_once else [1] * 5:
         gram = x.bmm(x.mT)
         factor = polynomial = _polynomial(gram)
@@ -85,6 +85,12 @@ def orthogonalized(matrices: Tensor) -> Tensor:
             factor = polynomial.bmm(factor)
         x = factor.bmm(x)
     return x
+
+
+def _has_full_products(x: Tensor) -> bool:
+    """A GPU may multiply in TF32, and so may a CPU, or in bfloat16, if torch is told to."""
+    lowered = torch.backends.mkldnn.matmul.fp32_precision in ("bf16", "tf32")
+    return x.is_cpu and x.itemsize >= 4 and not lowered and not torch.is_autocast_enabled("cpu")
 
 
 def _polynomial(gram: Tensor) -> Tensor:
