@@ -85,6 +85,28 @@ def test_compiles_to_the_same_function(dtype):
     assert_close(gradient(compiled, ours.square().mean()), gradient(model, exact.square().mean()))
 
 
+@pytest.mark.parametrize("periodic", [False, True])
+def test_the_gradient_of_an_absolute_error_has_a_gradient(periodic):
+    def penalty_gradient(model, x):
+        (slope,) = torch.autograd.grad(model(x.requires_grad_()).abs().sum(), x, create_graph=True)
+        return gradient(model, slope.square().sum())
+
+    model = small(periodic=periodic)
+    ours = penalty_gradient(model, fields())
+    assert distance(ours, penalty_gradient(model.double(), fields().double())) < 1e-3
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit.trace")
+@pytest.mark.parametrize("periodic", [False, True])
+def test_tracing_exporting_and_torch_func_give_the_same_function(periodic):
+    model, x = small(levels=1, res_blocks=0, neck_blocks=0, periodic=periodic).eval(), fields()
+    exact = model(x.requires_grad_())
+    assert_close(torch.jit.trace(model, -x.detach(), check_trace=False)(x), exact)
+    assert_close(torch.export.export(model, (-x.detach(),)).module()(x), exact)
+    slopes = torch.vmap(torch.func.grad(lambda sample: model(sample[None]).sum()))(x)
+    assert_close(slopes, torch.autograd.grad(exact.sum(), x)[0])
+
+
 @pytest.mark.parametrize(
     ("setting", "value"),
     [

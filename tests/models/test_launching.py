@@ -48,6 +48,30 @@ def test_damaged_code_is_compiled_again_and_sound_code_is_not(cache, monkeypatch
         kernel(torch.empty(1, device="meta"), threads=1, scratch=1)
 
 
+def test_code_is_reused_only_from_the_same_compiler(cache, monkeypatch):
+    check(Kernel(lambda: scale))
+    monkeypatch.delattr(compiling, "entry_point")
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "7")
+    check(Kernel(lambda: scale))
+    installed = launching.version
+    for change in (
+        lambda patch: patch.setenv("NUMBA_OPT", "0"),
+        lambda patch: patch.setattr(launching, "version", lambda n: n == "numba" or installed(n)),
+        lambda patch: patch.setattr(launching, "version", lambda n: n != "numba" or installed(n)),
+    ):
+        with monkeypatch.context() as patch, pytest.raises(ImportError, match="entry_point"):
+            change(patch)
+            check(Kernel(lambda: scale))
+
+
+def test_a_process_whose_source_was_edited_caches_nothing(cache, monkeypatch):
+    (cache / "loops.py").write_text("newer")
+    (cache / ".#loops.py").symlink_to("an editor's lock")
+    monkeypatch.setattr(launching, "__file__", str(cache / "launching.py"))
+    check(Kernel(lambda: scale))
+    assert not list(cache.glob("*.kernel"))
+
+
 def test_code_that_needs_numba_runs_and_is_not_cached(cache, caplog):
     check(Kernel(lambda: complain))
     assert "compiles at every start" in caplog.text and not list(cache.iterdir())

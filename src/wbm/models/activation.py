@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.models.filters import GAIN, SLOPE, resampling_matrices
+from wbm.models.tracing import is_traced
 from wbm.replay import replayable
 
 GPU_LIMIT = 64  # the size up to which the GPU kernel can hold a whole channel
@@ -72,7 +73,7 @@ class AliasFreeActivation(Activation):
 
     def activate(self, x: Tensor) -> Tensor:
         # The kernels are imported on first use, since LLVM and Triton are large.
-        if x.dtype == torch.float64:
+        if x.dtype == torch.float64 or is_traced():
             return self.by_matrices(x)
         if x.is_cpu:
             from wbm.models.cpu_kernel import activate

@@ -12,6 +12,7 @@ from wbm.models.activation import Activation, AliasFreeActivation, PlainActivati
 from wbm.models.centring import Centring
 from wbm.models.convolution import Convolution
 from wbm.models.heap import keep_freed_memory
+from wbm.models.tracing import is_traced
 from wbm.replay import replayable
 
 ACTIVATIONS: dict[str, type[Activation]] = {
@@ -114,7 +115,8 @@ class CNO(nn.Module):
         return self.centring(self._network, x) if self.centring else self._network(x)
 
     def _network(self, x: Tensor) -> Tensor:
-        x = x.to(memory_format=torch.channels_last)  # every layer passes it on, and gains by it
+        if not is_traced():  # vmap knows no such layout
+            x = x.to(memory_format=torch.channels_last)  # every layer passes it on, and gains by it
         x = self.lift(x)
         skipped = []
         for skip, down in zip(self.skips, self.downs, strict=True):

@@ -3,8 +3,10 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wbm.models.tracing import is_traced
 from wbm.replay import replayable
 
 AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"  # where our kernel was measured to pay
@@ -20,6 +22,8 @@ class Convolution(nn.Conv2d):
         self.periodic = periodic
 
     def forward(self, x: Tensor) -> Tensor:
+        if is_traced():
+            return super().forward(F.pad(x, (1, 1, 1, 1), "circular") if self.periodic else x)
         if self._kernel_pays(x):
             from wbm.models.cpu_convolution import convolve  # LLVM is large
 
@@ -28,7 +32,7 @@ class Convolution(nn.Conv2d):
 
     def _kernel_pays(self, x: Tensor) -> bool:
         """Our kernel gains on the backward pass and the padding. A thread takes whole samples."""
-        if not (AVX2 and x.is_cpu) or torch.compiler.is_compiling() or torch.jit.is_tracing():
+        if not (AVX2 and x.is_cpu) or torch.compiler.is_compiling():
             return False
         return (
             (self.periodic or torch.is_grad_enabled())

@@ -14,6 +14,7 @@ import triton.language as tl
 from torch import Tensor
 
 from wbm.models.filters import SLOPE, resampling_matrices
+from wbm.models.tracing import in_memory
 
 SMALLEST_TILE = 16  # of a tensor core's product
 # By the padded size of the larger grid: rows and columns of a tile of the fine grid, and warps.
@@ -68,7 +69,7 @@ def _launch(z: Tensor | None, x: Tensor, bias: Tensor, out_size: int, transposed
         device=x.device,
         memory_format=torch.contiguous_format if x.is_contiguous() else torch.channels_last,
     )
-    source = x if z is None else z
+    source = x if z is None else in_memory(z)
     rows, columns, warps = TILES[max(up.shape[1], down.shape[1])]
     with torch.cuda.device(x.device):
         _kernel[(batch * channels,)](

@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ import llvmlite.binding as llvm
 import torch
 from torch import Tensor
 
+from wbm.models.tracing import in_memory
 from wbm.storage import replacing, sha256
 
 Kinds = tuple[tuple[torch.dtype, int] | type, ...]  # a tensor's type and rank, or bool or float
@@ -28,12 +30,24 @@ Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 LANES = 16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 8  # floats in a vector
 CPU = torch.device("cpu")
+SCALARS: dict[type, str] = {bool: "q", float: "d"}  # each as one word, in the notation of struct
 ENTRY = "wbm_kernel"  # the one name that a kernel's object code exports
 # Starts a function on the OpenMP threads that torch has loaded. Between torch's operations they
 # spin, so threads of our own would have to compete with them.
 OPENMP = getattr(ctypes.CDLL(None), "GOMP_parallel", None)
+# Numba's environment variables that leave its code as it is. A sweep's workers set the second.
+NEUTRAL_SETTINGS = {"NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS"}
 
 log = logging.getLogger(__name__)
+
+
+def _sources() -> list[str]:
+    """Digests of this folder's modules. An editor's hidden lock file is none, and may not open."""
+    return [sha256(path) for path in sorted(Path(__file__).parent.glob("[!.]*.py"))]
+
+
+# A process may outlive an edit or a `git pull`, and then still needs the code that it started with.
+SOURCES = _sources()
 
 
 class Kernel:
@@ -56,7 +70,8 @@ class Kernel:
         for argument in (*arguments, empty(threads, scratch)):
             if isinstance(argument, Tensor):
                 shape = argument.shape
-                tensors.append(tensor := argument.contiguous(memory_format=_layout(shape)))
+                tensor = in_memory(argument).contiguous(memory_format=_layout(shape))
+                tensors.append(tensor)
                 address = tensor.data_ptr()
                 if not tensor.is_cpu or not (address or 0 in shape):
                     raise ValueError(f"a CPU kernel cannot read this tensor on {tensor.device}")
@@ -77,12 +92,12 @@ class Kernel:
                 list(pool.map(entry, [call] * threads))
 
     def _prepare(self, kinds: Kinds) -> tuple[Any, struct.Struct]:
-        codes = (f"{1 + k[1]}q" if isinstance(k, tuple) else "qd"[k is float] for k in kinds)
+        """The machine code for arguments of these kinds, and the layout of their words."""
+        codes = (f"{1 + k[1]}q" if isinstance(k, tuple) else SCALARS[k] for k in kinds)
         return self._entry(kinds), struct.Struct("2q" + "".join(codes))
 
     def _entry(self, kinds: Kinds) -> Any:
-        sources = [sha256(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
-        key = repr((sources, kinds, LANES, llvm.get_process_triple(), processor()))
+        key = repr((SOURCES, kinds, LANES, _compiler()))
         name = f"{self.loops.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.kernel"
         if not (code := _cached(name)):
             from wbm.models.compiling import entry_point, object_code
@@ -93,13 +108,23 @@ class Kernel:
                 entry: Any = Entry(compiled.address)
                 entry.owner = compiled
                 return entry
-            _keep(name, code)
+            if _sources() == SOURCES:  # or the loops, which were just imported, may be newer
+                _keep(name, code)
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         entry = Entry(engine.get_function_address(ENTRY))
         entry.owner = engine  # the code lives as long as it does
         return entry
+
+
+def _compiler() -> tuple[Any, ...]:
+    """All that decides the machine code, besides our source."""
+    names = sorted(
+        name for name in os.environ.keys() - NEUTRAL_SETTINGS if name.startswith("NUMBA_")
+    )
+    settings = [(name, os.environ[name]) for name in names]
+    return version("numba"), version("llvmlite"), settings, llvm.get_process_triple(), processor()
 
 
 def processor() -> tuple[str, str]:
