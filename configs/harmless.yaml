@@ -9,7 +9,7 @@ CIFAR:
 CNO:
   neutral: {centred: false, periodic: false}
   versions:
-  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7, b13a94da3748, d63a8e792f1d]
+  - [9d6a9806c331, ec1ea62a3516, c78cbd3825ba, 5d70791c3fe7, b13a94da3748, d63a8e792f1d, f388c473d504]
 CVaRLoss:
   versions:
   - [a60ba761df73, ba4e9d94452a, 5fe098420f08, 44455105ff8e]
@@ -35,7 +35,7 @@ FieldFile:
   - [6cbd5d43b6e4, a9b3a54293a4]
 FieldNetwork:
   versions:
-  - [13fbe77cca16]
+  - [13fbe77cca16, 00f0917706cb]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
