@@ -89,7 +89,8 @@ def orthogonalized(matrices: Tensor) -> Tensor:
 
 def _has_full_products(x: Tensor) -> bool:
     """A GPU may multiply in TF32, and so may a CPU, or in bfloat16, if torch is told to."""
-    lowered = torch.backends.mkldnn.matmul.fp32_precision in ("bf16", "tf32")
+    products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    lowered = products.fp32_precision in ("bf16", "tf32")
     return x.is_cpu and x.itemsize >= 4 and not lowered and not torch.is_autocast_enabled("cpu")
 
 
