@@ -1,14 +1,17 @@
 # @package _global_
 defaults:
-  - override /model: tsmixer
+  - override /model: forecaster
 
 preset: ${profile.series}
 dataset:
   name: series
   _target_: wbm.files.sources.SeriesFile
   path: ???  # CSV, TSV, Parquet or xlsx
-  target: ???  # the columns that are read and forecast
+  target: ???  # a column, or a list of them
+  input: []  # empty: all other numeric columns
+  drop: []
   time: ???
+  series: null  # the column that tells the series of a long table apart
   horizon: ???
   look_back: null
   missing: []

@@ -35,7 +35,13 @@ fields:  # likewise
   weight_decay: 0.1
   betas: [0.9, 0.99]
   schedule: cosine
-series: {epochs: 5, batch_size: 64, learning_rate: 0.003, schedule: cosine}
+series:  # likewise
+  epochs: null
+  batch_size: null
+  learning_rate: 0.01
+  weight_decay: 0.1
+  betas: [0.9, 0.99]
+  schedule: cosine
 cifar:
   train: 5000
   test: 2000

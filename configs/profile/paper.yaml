@@ -27,7 +27,13 @@ table:  # the recipe of `wbm fit`, which takes the epochs and the batch size fro
   betas: [0.9, 0.99]
   schedule: cosine
   average: 0.95
-series: {epochs: 20, batch_size: 64, learning_rate: 0.003, schedule: cosine}
+series:  # likewise
+  epochs: null
+  batch_size: null
+  learning_rate: 0.01
+  weight_decay: 0.1
+  betas: [0.9, 0.99]
+  schedule: cosine
 fields:  # likewise
   epochs: null
   batch_size: null

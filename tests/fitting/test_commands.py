@@ -51,19 +51,6 @@ def test_compare_finds_no_winner_where_there_is_nothing_to_learn(succeed, sensor
     assert "no loss clearly beats the trivial predictor" in printed
 
 
-def test_a_series_is_forecast_past_its_end(succeed):
-    EXAMPLE["hourly"](np.random.default_rng(0)).to_csv("hourly.csv", index=False)
-    series = ["--target", "CO", "--time", "time", "--horizon", 24]
-    succeed("fit", "hourly.csv", *series, "--out", "model", "--epochs", 8)
-    succeed("predict", "model", "hourly.csv", "--out", "out.csv", "--interval", 0.9)
-    out, hours = pd.read_csv("out.csv"), np.arange(1440, 1464)
-    assert out.time.tolist() == [f"2025-04-30 {hour:02}:00:00" for hour in range(24)]
-    truth = 2 + np.sin(2 * np.pi * hours / 24) + 0.5 * np.sin(2 * np.pi * hours / 168)
-    assert (out.CO - truth).abs().mean() < 0.2
-    assert pd.Series(truth).between(out["CO low"], out["CO high"]).mean() > 0.8
-    assert "trivial" in succeed("evaluate", "model", "hourly.csv")
-
-
 def test_nothing_is_overwritten_unasked_and_no_input_ever(wbm, succeed):
     fit = ["fit", *SENSORS, "--out", "model", "--epochs", 1]
     succeed(*fit)

@@ -96,13 +96,13 @@ def _own_columns(options: Namespace, samples: Samples) -> Sheet | None:
 def _print_scores(result: Fit, samples: Samples) -> None:
     from wbm.fitting.kind import TRIVIAL
 
-    model, (rows, prediction) = result.model, result.held
+    model, (rows, prediction, rivals) = result.model, result.held
     kind, targets = model.kind, samples.targets[rows]
-    trivial = kind.baselines(model, samples.inputs[rows[:1]])[TRIVIAL]
+    trivial = (rivals or kind.baselines(model, samples.inputs[rows[:1]]))[TRIVIAL]
     arrays = np.abs(prediction - targets), np.abs(trivial - targets), 1 - result.doubt, targets
     by_target = (np.moveaxis(array, kind.target_axis, 0) for array in arrays)
     names = kind.target_names(model.layout)
-    for name, *parts in zip(names, *by_target, strict=True):
+    for index, (name, *parts) in enumerate(zip(names, *by_target, strict=True)):
         ours, theirs, trust, values = (part[~np.isnan(parts[-1])] for part in parts)
         print(
             f"Validation MAE of {name}: {ours.mean():.4g}, "
@@ -113,6 +113,7 @@ def _print_scores(result: Fit, samples: Samples) -> None:
             print(f"  Without the targets that look wrong: {believed:.4g}, against {against:.4g}.")
         if believed >= against:
             print("  Warning: the model is no better than that trivial predictor.")
+        _print_rivals(rivals or {}, targets, index, ours.mean())
         zeros = np.mean(values == 0)
         if zeros >= 0.15 and model.loss in ("robust_wbm", "l1", "student_t", "barron"):
             print(
@@ -121,6 +122,22 @@ def _print_scores(result: Fit, samples: Samples) -> None:
             )
     for remark in kind.remarks(model):
         print(remark)
+
+
+def _print_rivals(
+    rivals: dict[str, np.ndarray], targets: np.ndarray, index: int, ours: float
+) -> None:
+    """The baselines of a series, in the same backtest."""
+    from wbm.fitting.kind import TRIVIAL
+
+    errors = {
+        k: np.nanmean(np.abs(v - targets)[..., index]) for k, v in rivals.items() if k != TRIVIAL
+    }
+    if errors:
+        print(f"  In that rolling backtest: {listed(f'{k} {v:.4g}' for k, v in errors.items())}.")
+        best = min(errors, key=lambda name: errors[name])
+        if errors[best] < ours:
+            print(f"  Warning: the {best} baseline did better, by {1 - errors[best] / ours:.1%}.")
 
 
 def _list_suspects(

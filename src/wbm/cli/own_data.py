@@ -44,6 +44,7 @@ def add_training_options(parser: ArgumentParser) -> None:
     roles.add_argument(
         "--group", metavar="NAME", help="blocks within which targets may be mixed up"
     )
+    roles.add_argument("--series", metavar="NAME", help="tells the series of a long table apart")
     roles.add_argument("--horizon", type=int, metavar="STEPS", help="how far to forecast")
     roles.add_argument("--look-back", type=int, metavar="STEPS", help="how much past to read")
     training = parser.add_argument_group("training")
@@ -146,12 +147,13 @@ def read(options: Namespace) -> Samples:
         categorical=tuple(options.categorical),
         group=options.group,
         time=tuple(options.time),
+        series=options.series,
         horizon=options.horizon,
         look_back=options.look_back,
     )
     require(
-        bool(roles.time) or (roles.horizon is None and roles.look_back is None),
-        "--horizon and --look-back need --time, the column that orders the rows",
+        bool(roles.time) or {roles.horizon, roles.look_back, roles.series} == {None},
+        "--horizon, --look-back and --series need --time, the column that orders the rows",
     )
     kind = kind_of_file(options.file, roles)
     samples = kind.read(options.file, roles, notation(options))

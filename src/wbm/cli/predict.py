@@ -34,8 +34,7 @@ def main() -> None:
     model = model.kind.as_told(model, own_data.notation(options))
     suffixes = model.kind.suffixes
     require(options.out.suffix.lower() in suffixes, f"--out must end in {' or '.join(suffixes)}")
-    request = Request(
-        options.file, options.out, own_data.notation(options), tuple(options.keep), options.interval
-    )
+    notation, keep = own_data.notation(options), tuple(options.keep)
+    request = Request(options.file, options.out, notation, keep, options.interval, options.force)
     written, notes = model.kind.predict_file(model, request)
     own_data.report(f"Wrote {options.out}: {written}", notes)

@@ -60,6 +60,7 @@ class Roles:
     categorical: Names = ()
     group: str | None = None
     time: Names = ()
+    series: str | None = None
     horizon: int | None = None
     look_back: int | None = None
 

@@ -39,6 +39,9 @@ class SeriesLayout(_Layout, frozen=True):
     look_back: PositiveInt
     horizon: PositiveInt
     dates: Literal["day-first", "month-first"] | None = None
+    series: str | None = None  # the column that names each row's series
+    seasons: tuple[PositiveInt, ...] = ()  # in steps; (1,) if there is none, and empty in format 1
+    markers: dict[str, tuple[float, ...]] = {}
 
 
 class FieldLayout(_Layout, frozen=True):
@@ -60,7 +63,7 @@ class Samples:
     A table's missing inputs are NaN, its dates are days since 1970, and its categories are indices
     into the layout's levels, or -1 for any other.
     ``places`` holds each sample's line in the file, its index in an array file, or, for a window
-    of a series, the time step at which its forecast starts.
+    of a series, the time at which its forecast starts.
     """
 
     layout: Layout

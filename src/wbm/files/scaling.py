@@ -53,9 +53,7 @@ def scalings(samples: Samples) -> tuple[Scaling, Scaling]:
     if isinstance(layout, FieldLayout):
         return Scaling.of_fields(samples.inputs), Scaling.of_fields(samples.targets)
     if isinstance(layout, SeriesLayout):
-        # TSMixer forecasts a channel in the units in which it read it.
-        inputs, count = Scaling.of_columns(samples.inputs[:, -1]), len(layout.targets)
-        return inputs, Scaling(inputs.centre[:count].copy(), inputs.scale[:count].copy())
+        return (Scaling.of_columns(samples.targets[:, 0]),) * 2  # it forecasts what it reads
     return Scaling.of_columns(samples.inputs), Scaling.of_columns(samples.targets)
 
 

@@ -4,17 +4,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-import torch
+import numpy as np
 
-from wbm.data.base import Dataset, Folders, Kind, Split
+from wbm.data.base import Dataset, Folders, Kind
 from wbm.errors import require
 from wbm.files.limits import check_file
 from wbm.files.options import Names, Notation, Roles
 from wbm.files.prepared import Prepared, TableDataset
 from wbm.files.prepared_fields import FieldDataset, PreparedFields
 from wbm.files.samples import Samples
-from wbm.files.scaling import Scaling, scalings
-from wbm.files.splitting import batch_groups, split
+from wbm.files.scaling import Scaling
+from wbm.files.series.prepared import SPLITS, PreparedSeries, SeriesDataset
+from wbm.files.series.reading import read_panel
+from wbm.files.series.windows import (
+    MOST_HELD_OUT,
+    backtest_folds,
+    before,
+    samples_of,
+    training_set,
+    windows_of,
+)
+from wbm.files.splitting import batch_groups, split, thinned
 from wbm.storage import sha256
 
 # Hydra reads a column named 2024, or the marker -200, as a number.
@@ -36,25 +46,6 @@ class _File:
     def fingerprint(self, folders: Folders) -> str:
         check_file(self.path.expanduser())
         return sha256(self.path.expanduser())
-
-    def read(self, path: Path) -> Samples:
-        raise NotImplementedError
-
-    def load(self, folders: Folders, seed: int) -> Dataset:
-        samples = self.read(self.path.expanduser())
-        parts = split(samples, seed, folds=1)
-        samples = replace(samples, groups=batch_groups(samples))
-        train = samples[parts[0]]
-        inputs, targets = scalings(train)
-        splits = [
-            Split(
-                torch.from_numpy(inputs.apply(part.inputs)),
-                torch.from_numpy(targets.apply(part.targets)),
-                None if part.groups is None else torch.from_numpy(part.groups),
-            )
-            for part in (samples[rows] for rows in parts)
-        ]
-        return Dataset(self.kind, splits[0], splits[1], splits[2], _facts(samples, targets))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,25 +93,26 @@ class TableFile(_File):
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesFile(_File):
-    """The targets are the channels: each is both read and forecast."""
-
     time: OneOrMore
     horizon: int
     look_back: int | None = None
     dates: Literal["day-first", "month-first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
+    series: Name | None = None
+    input: OneOrMore = None
+    drop: OneOrMore = None
 
     kind: ClassVar[Kind] = "series"
 
     def read(self, path: Path) -> Samples:
-        from wbm.files.series import read_series
-
         require(bool(_names(self.time)), "dataset.time must name a column")
         roles = Roles(
             targets=_names(self.target),
-            inputs=_names(self.target),
+            inputs=_names(self.input),
+            drop=_names(self.drop),
             time=_names(self.time),
+            series=None if self.series is None else str(self.series),
             horizon=self.horizon,
             look_back=self.look_back,
         )
@@ -130,7 +122,24 @@ class SeriesFile(_File):
             dates=self.dates,
             encoding=self.encoding,
         )
-        return read_series(path, roles, notation).samples()
+        return samples_of(read_panel(path, roles, notation))
+
+    def load(self, folders: Folders, seed: int) -> Dataset:
+        """It trains on what the backtest of ``wbm fit`` does, and shares out the rest."""
+        samples = self.read(self.path.expanduser())
+        validation, test = (samples[rows] for rows in backtest_folds(samples, 2))
+        prepared = PreparedSeries.of(training_set(samples, validation.places[0]))
+        parts = before(validation, test.places[0]), test
+        held = [part[thinned(np.arange(len(part)), MOST_HELD_OUT)] for part in parts]
+        return SeriesDataset(
+            self.kind,
+            prepared.data,
+            prepared.others(held[0]),
+            prepared.others(held[1]),
+            _facts(samples, prepared.scaling),
+            prepared=prepared,
+            windows=dict(zip(SPLITS, [prepared.windows, *map(windows_of, held)], strict=True)),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from wbm.errors import require
-from wbm.files.samples import Samples, SeriesLayout
+from wbm.files.samples import Samples
 
 MAX_GROUP = 128  # matching is cubic in the batch, and a group stays within one
 VALIDATION = 0.15
-HELD_OUT_FUTURE = 0.3  # the end of a series, which the folds share out
 
 
 def blocks(groups: np.ndarray, most: int) -> np.ndarray:
@@ -34,11 +33,8 @@ def split(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The indices of the training, validation and held-out samples. No folds: none is held out.
 
-    At one seed the held-out folds are disjoint. A group stays on one side. A series is split in
-    time order, and no time step is a target on two sides.
+    At one seed the held-out folds are disjoint. A group stays on one side.
     """
-    if isinstance(samples.layout, SeriesLayout):
-        return _in_time_order(samples.places, samples.layout.horizon, fold, folds)
     groups = batch_groups(samples)
     unit = np.arange(len(samples)) if groups is None else groups
     count = unit.max() + 1
@@ -50,27 +46,6 @@ def split(
     stop = held + max(1, round(VALIDATION * (count - held)))
     train, validation = position >= stop, (position >= held) & (position < stop)
     return np.flatnonzero(train), np.flatnonzero(validation), np.flatnonzero(position < held)
-
-
-def _in_time_order(
-    starts: np.ndarray, horizon: int, fold: int, folds: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    def before(index: int) -> int:
-        """How many windows end before the targets of this one start."""
-        return int(np.searchsorted(starts, starts[index] - horizon, side="right"))
-
-    held, end = np.arange(0), len(starts)
-    if folds:
-        held = np.array_split(np.arange(round(end * (1 - HELD_OUT_FUTURE)), end), folds)[fold]
-        require(len(held) > 0, f"Too few windows for {folds} seeds: {len(starts)}")
-        end = before(held[0])
-    validation = np.arange(int(end * (1 - VALIDATION)), end)
-    require(
-        len(validation) > 0 and before(validation[0]) >= 8,
-        f"Too few rows: {len(starts)} windows with a horizon of {horizon} cannot be split in time "
-        "order without overlap. Use a shorter --horizon or --look-back",
-    )
-    return np.arange(before(validation[0])), validation, held
 
 
 def copies(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -64,6 +64,15 @@ def rounded(time: Any, step: Step, jitter: float) -> Any:
     return time
 
 
+def cycles(step: Step) -> list[int]:
+    """The steps in a day, a week or a year, where that is a season of at least two."""
+    if not isinstance(step, str):
+        return []
+    days = (around(pd.Timestamp("2024-01-01"), step, 0, 60)[[0, -1]].diff()[1] / 60) / DAY
+    whole = [round(count) for count in (1 / days, 7 / days) if abs(count - round(count)) < 0.02]
+    return [count for count in whole if count >= 2] or [round(365.25 / days)] * (days < 200)
+
+
 def describe(step: Step) -> str:
     if not isinstance(step, str):
         return f"{step:g}"

@@ -46,7 +46,7 @@ def table_samples(
     categorical, asked = sheet.find(roles.categorical), sheet.find(roles.inputs)
     kinds = {name: "text" if name in categorical else sheet.kind(name) for name in candidates}
     numbers = {name: sheet.numbers(name, REMEDY) for name in kinds if kinds[name] == "number"}
-    markers = _blank_markers(sheet, numbers | targets, undeclared_markers(numbers | targets))
+    markers = blank_markers(sheet, numbers | targets, undeclared_markers(numbers | targets))
     stacked, kept = _complete(sheet, targets)
 
     levels: dict[str, Names] = {}
@@ -102,21 +102,21 @@ def table_inputs(sheet: Sheet, layout: TableLayout) -> np.ndarray:
             columns[name] = _codes_as_written(sheet, found, layout.levels[name])
         else:
             columns[name] = _codes(sheet.labels(found), layout.levels[name])
-    _blank_markers(sheet, columns, layout.markers)
+    blank_markers(sheet, columns, layout.markers)
     return _stack(sheet, layout, list(columns.values()), len(sheet.lines))
 
 
 def labelled_rows(sheet: Sheet, layout: TableLayout) -> Samples:
     """The rows of another file that have the targets too."""
     targets = {name: sheet.numbers(sheet.find([name])[0]) for name in layout.targets}
-    _blank_markers(sheet, targets, layout.markers)
-    _blank_markers(sheet, targets, undeclared_markers(targets))
+    blank_markers(sheet, targets, layout.markers)
+    blank_markers(sheet, targets, undeclared_markers(targets))
     stacked, kept = _complete(sheet, targets)
     inputs = table_inputs(sheet, layout)[kept]
     return Samples(layout, inputs, stacked, sheet.lines[kept], notes=sheet.notes)
 
 
-def _blank_markers(
+def blank_markers(
     sheet: Sheet, columns: dict[str, np.ndarray], markers: dict[str, tuple[float, ...]]
 ) -> dict[str, tuple[float, ...]]:
     places: dict[float, list[str]] = {}

@@ -16,6 +16,7 @@ from wbm.files.steps import Step
 from wbm.files.wording import counted, folded
 
 TIME_OF_DAY = rf"{dates.CLOCK} ?(Z|[+-]\d\d:?\d\d)?"
+FEWEST_ROWS = 3
 HOUR_NAME = r"h|hr|he|hours?|hour.(of.day|ending)|stunde|heure|hora"
 
 
@@ -31,14 +32,26 @@ class Axis:
         """One of the sheet's columns, step by step."""
         return np.where(self.rows >= 0, values[self.rows], gap)
 
-    def following(self, count: int) -> list[str] | list[float]:
-        """The next times, as ISO text or as numbers."""
-        if isinstance(self.step, str):
-            last = _on_clock(self.times[-1:], self.local)[0]
-            times = _in_zone(steps.around(last, self.step, 0, count), self.times.tz, self.local)
-            return times.astype(str)[1:].tolist()
-        numbers = (float(f"{self.times[-1] + self.step * i:.15g}") for i in range(1, count + 1))
+    def later(self, count: int, start: int | None = None) -> pd.Index:
+        """So many times after the last, or from the step ``start`` on."""
+        last, zone = _on_clock(self.times[-1:], self.local)[0], getattr(self.times, "tz", None)
+        later = _in_zone(steps.around(last, self.step, 0, count), zone, self.local)[1:]
+        return later if start is None else self.times[start:].append(later)[:count]
+
+    def following(self, count: int, start: int | None = None) -> list[str] | list[float]:
+        """The same, as ISO text or as numbers."""
+        times = self.later(count, start)
+        if isinstance(self.step, str):  # beside its neighbours, midnight keeps its time of day
+            return self.times[-2:].append(times).astype(str)[2:].tolist()
+        numbers = (float(f"{time:.15g}") for time in times)
         return [int(number) if number.is_integer() else number for number in numbers]
+
+    def clock(self, ahead: int) -> np.ndarray:
+        """Each step, and so many more, as a number: for a date, days since 1970 on its clock."""
+        times = _on_clock(self.times.append(self.later(ahead)), local=True)
+        if isinstance(self.step, str):
+            times = (times - pd.Timestamp("1970")) / steps.DAY
+        return np.asarray(times, float)
 
 
 def time_columns(sheet: Sheet, names: Names) -> Names:
@@ -96,7 +109,9 @@ def read_axis(
     rows = np.arange(len(times)) if rows is None else rows
     notes = [] if times[rows].is_monotonic_increasing else ["Sorted the rows by time."]
     rows = _without_repeats(sheet, times, rows[times[rows].argsort(kind="stable")], notes)
-    require(len(rows) >= 3, f"{sheet.path} has too few rows for a time series: {len(rows)}")
+    require(
+        len(rows) >= FEWEST_ROWS, f"{sheet.path} has too few rows for a time series: {len(rows)}"
+    )
     times = times[rows]
 
     def between(position: int) -> str:
@@ -213,7 +228,8 @@ def _without_repeats(
         raise InputError(
             f"{sheet.path}, lines {first} and {second}: duplicate time {times[rows[place]]} "
             f"({wrong.sum():,} in all). A series needs one row per time. If another column "
-            "completes the time, give --time for it too"
+            "completes the time, give --time for it too. If it tells several series apart, such "
+            "as sites, give it to --series"
         )
     notes.append(
         f"Daylight saving ends at {twice[0]}: left out the second row of "

@@ -39,14 +39,16 @@ def judge_entries(
 ) -> tuple[list[Spread], Verdict]:
     """The spread of each target's errors, and a verdict in the shape of the predictions."""
     covariates, axis = kind.covariates(samples.inputs, prediction), kind.target_axis
+    origin, unit = kind.error_frame(samples.inputs, prediction)
+    sides = (np.moveaxis((side - origin) / unit, axis, 0) for side in (prediction, samples.targets))
     spreads, parts = [], []
-    for ours, theirs in zip(
-        *(np.moveaxis(a, axis, 0) for a in (prediction, samples.targets)), strict=True
-    ):
+    for ours, theirs in zip(*sides, strict=True):
         known = ~np.isnan(theirs)
         require(known.any(), "A target is missing in all the held-out samples. Try another --seed")
         flat = (side[known].astype(np.float64) for side in (ours, theirs))
-        spread, verdict = fit_errors(next(flat), next(flat), covariates[known.ravel()], narrowing)
+        spread, verdict = fit_errors(
+            next(flat), next(flat), covariates[known.ravel()], narrowing, kind.warp
+        )
         spreads.append(spread)
         parts.append(whole := np.zeros((2, *ours.shape)))
         whole[:, known] = verdict

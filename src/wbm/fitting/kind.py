@@ -24,10 +24,11 @@ if TYPE_CHECKING:
     from wbm.fitting.mixture import Verdict
     from wbm.fitting.model import Model
     from wbm.fitting.settings import Settings
+    from wbm.fitting.spread import Warp
     from wbm.fitting.suspects import Review
     from wbm.fitting.training import Progress
 
-MODULES = {"table": "table.kind", "series": "series", "field": "field.kind"}  # each has a `KIND`
+MODULES = {"table": "table.kind", "series": "series.kind", "field": "field.kind"}  # with a `KIND`
 TRIVIAL = "trivial"  # the baseline that every kind has: the median training target
 
 
@@ -44,6 +45,7 @@ class HeldOut(NamedTuple):
 
     rows: np.ndarray
     prediction: np.ndarray
+    baselines: dict[str, np.ndarray] | None = None  # likewise, if `wbm fit` should show them
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Request:
     notation: Notation
     keep: Names = ()
     interval: float | None = None
+    force: bool = False  # to replace what is written beside `out`
 
 
 class Kind(ABC):
@@ -64,6 +67,7 @@ class Kind(ABC):
     place: ClassVar[str] = "line"  # for where something is in a file
     suffixes: ClassVar[Names] = (".csv",)  # of predictions
     target_axis: ClassVar[int] = -1  # along which an array of targets has one for each name
+    warp: ClassVar[Warp | None] = None  # the scale of the errors, unless they are to choose it
 
     # Reading.
 
@@ -150,6 +154,14 @@ class Kind(ABC):
     def covariates(self, inputs: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         """What the size of an error may depend on: a row for each entry of one target."""
         return np.empty((prediction.size // prediction.shape[self.target_axis], 0))
+
+    def error_frame(self, inputs: np.ndarray, prediction: np.ndarray) -> tuple[Any, Any]:
+        """The origin and the unit in which a prediction's errors are judged."""
+        return 0.0, 1.0
+
+    def possible(self, model: Model, values: np.ndarray) -> np.ndarray:
+        """The nearest values that the targets can take."""
+        return values
 
     # Evaluating.
 

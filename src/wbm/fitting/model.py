@@ -71,11 +71,14 @@ class Model:
         """The ends between which that share of good targets lies, in the prediction's shape."""
         require(bool(self.spreads), "This model is older than intervals: fit it again to get them")
         covariates, axis = self.kind.covariates(inputs, prediction), self.kind.target_axis
+        origin, unit = self.kind.error_frame(inputs, prediction)
+        by_target = np.moveaxis((prediction - origin) / unit, axis, 0)
         ends = [
             np.reshape(spread.interval(values.ravel(), covariates, level), (2, *values.shape))
-            for spread, values in zip(self.spreads, np.moveaxis(prediction, axis, 0), strict=True)
+            for spread, values in zip(self.spreads, by_target, strict=True)
         ]
-        return np.stack([low for low, _ in ends], axis), np.stack([high for _, high in ends], axis)
+        low, high = (origin + unit * np.stack(side, axis) for side in zip(*ends, strict=True))
+        return self.kind.possible(self, low), self.kind.possible(self, high)
 
     def save(self, folder: Path) -> None:
         weights = self.network.state_dict().items()

@@ -17,7 +17,9 @@ from wbm.data.hard import Hard
 from wbm.errors import InputError, require
 from wbm.files.prepared import TableDataset
 from wbm.files.prepared_fields import FieldDataset
+from wbm.files.series.prepared import SeriesDataset
 from wbm.fitting.field.recipe import field_recipe
+from wbm.fitting.series.recipe import series_recipe
 from wbm.fitting.table.recipe import always_matches, table_recipe
 from wbm.noise import Noise
 from wbm.objectives import GradientPenalty, Mixup, Objective, Supervised
@@ -126,7 +128,7 @@ def load_data(config: Config) -> Dataset:
 
 
 def for_model(config: Config, data: Dataset) -> Dataset:
-    if isinstance(data, TableDataset):
+    if isinstance(data, TableDataset | SeriesDataset):
         taken = parameters(find_class(config.model, config.config_dirs))
         return data if data.arguments.keys() <= taken.keys() else data.plain()
     require(
@@ -142,14 +144,14 @@ def sizes(config: Config, data: Dataset) -> tuple[int, int]:
         return config.epochs, config.batch_size
     if data.kind == "field":
         usual = field_recipe(data.train.targets.shape, config.epochs)
+    elif data.kind == "series":
+        usual = series_recipe(len(data.train), config.epochs)
     else:
-        require(
-            data.kind == "table", "epochs and batch_size may be null only for tables and fields"
-        )
+        require(data.kind == "table", "epochs and batch_size may not be null for images")
         noises = build_noises(config).values()
         grouped = data.train.groups is not None or any(noise.needs_groups for noise in noises)
         grouped = grouped or always_matches(build_objective(config))
-    usual = table_recipe(len(data.train), grouped, config.epochs)
+        usual = table_recipe(len(data.train), grouped, config.epochs)
     return config.epochs or usual.epochs, config.batch_size or usual.batch_size
 
 
@@ -192,7 +194,7 @@ def shapes(data: Dataset) -> dict[str, Any]:
     """All that building a model needs to know of its data."""
     inputs, targets = data.train.inputs.shape[1:], data.train.targets.shape[1:]
     found = {"kind": data.kind, "input_shape": list(inputs), "output_shape": list(targets)}
-    if isinstance(data, TableDataset | FieldDataset):
+    if isinstance(data, TableDataset | SeriesDataset | FieldDataset):
         return found | {"arguments": data.arguments}
     return found
 
@@ -252,6 +254,10 @@ def check(config: Config) -> None:
 
 def check_noise(config: Config, kind: Kind) -> None:
     where = config.noise.where
+    require(
+        where == "train" or not config.noise.kinds or config.model["name"] != "forecaster",
+        "model=forecaster reads features, which test noise cannot corrupt; use model=tsmixer",
+    )
     corrupted = "targets" if where == "train" else "inputs"
     for name, noise in build_noises(config).items():
         require(

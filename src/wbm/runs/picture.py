@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from torch import nn
 
 from wbm.data.base import Dataset
+from wbm.files.series.prepared import SeriesDataset
 from wbm.runs.config import Config, NoiseConfig
 from wbm.runs.corruption import differs
 from wbm.storage import replacing
@@ -45,7 +46,8 @@ def draw_prediction(
         pool = np.arange(len(before))
     chosen = pool[np.linspace(0, len(pool) - 1, min(count, len(pool))).astype(int)]
     inputs = after.inputs[chosen]
-    tensors = inputs, after.targets[chosen], before.targets[chosen], predict(model, inputs)
+    past = clean.past(clean.windows[name][chosen]) if isinstance(clean, SeriesDataset) else inputs
+    tensors = past, after.targets[chosen], before.targets[chosen], predict(model, inputs)
     draw = {"field": _fields, "series": _series, "image": _images, "table": _table}[clean.kind]
     figure = draw(Shown(*(tensor.numpy() for tensor in tensors)))
     horizon = f" to time {clean.facts['time']:g}" if "time" in clean.facts else ""
@@ -140,5 +142,6 @@ def _table(shown: Shown) -> Figure:
 
 
 def _span(values: np.ndarray, margin: float) -> tuple[float, float]:
-    room = margin * float(np.ptp(values)) or 1.0
-    return float(values.min()) - room, float(values.max()) + room
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    room = margin * (high - low) or 1.0
+    return low - room, high + room
