@@ -32,10 +32,13 @@ FieldFile:
   neutral: {axes: null}
   versions:
   - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
-  - [6cbd5d43b6e4, a9b3a54293a4]
+  - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d]
 FieldNetwork:
   versions:
   - [13fbe77cca16, 00f0917706cb]
+Forecaster:
+  versions:
+  - [f3528f2828f1]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -87,9 +90,11 @@ SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
 SeriesFile:
+  neutral: {drop: null, input: null, series: null}
   versions:
   - [407815accf5a, 0b51f3d4e381, f7f7a3c63fe0, f2a31d72b3a6]
   - [9a3d68726010]
+  - [f973ae1e450e]
 Shift:
   versions:
   - [1d50eb6569f9]
@@ -112,7 +117,7 @@ TableFile:
   versions:
   - [e7689fe363cf, f2de3d11b89b]
   - [be798f475f8c, ac126a3ab6dd]
-  - [7602ad0e1597]
+  - [7602ad0e1597, 2ffaaca7448f]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
