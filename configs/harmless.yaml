@@ -36,9 +36,10 @@ FieldFile:
 FieldNetwork:
   versions:
   - [13fbe77cca16, 00f0917706cb]
+  - [07c85b01ea53]
 Forecaster:
   versions:
-  - [f3528f2828f1]
+  - [f3528f2828f1, 94f479f2c27b]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -111,7 +112,7 @@ TableEnsemble:
   versions:
   - [a91b2954c51f]
   - [33346f961c73, cafdcafc9e56]
-  - [7f7a07a0f08a, 6a4541541ddb]
+  - [7f7a07a0f08a, 6a4541541ddb, 53b81f61cb34]
 TableFile:
   neutral: {dates: null, input: null}
   versions:

@@ -31,10 +31,11 @@ table:  # the recipe of `wbm fit`, which takes the epochs and the batch size fro
 fields:  # likewise
   epochs: null
   batch_size: null
-  learning_rate: 0.015
+  learning_rate: 0.008
   weight_decay: 0.1
   betas: [0.9, 0.99]
-  schedule: cosine
+  schedule: restart
+  average: 0.9
 series:  # likewise
   epochs: null
   batch_size: null

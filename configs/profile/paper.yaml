@@ -37,10 +37,11 @@ series:  # likewise
 fields:  # likewise
   epochs: null
   batch_size: null
-  learning_rate: 0.015
+  learning_rate: 0.008
   weight_decay: 0.1
   betas: [0.9, 0.99]
-  schedule: cosine
+  schedule: restart
+  average: 0.9
 cifar:
   train: 50000
   test: 10000

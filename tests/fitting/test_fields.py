@@ -17,11 +17,13 @@ from wbm.fitting.field.recipe import field_recipe
 from wbm.fitting.field.resolution import find_placement, predict_resampled, resample
 from wbm.fitting.objective import build_objective
 from wbm.fitting.settings import LOSSES
+from wbm.fitting.training import _Best
 from wbm.losses import MSELoss
 from wbm.objectives import GradientPenalty, Mixup
 from wbm.objectives.masked import Masked
 from wbm.runs import build
 from wbm.runs.config import load
+from wbm.training import Recipe
 
 ROLES = ["--input", "a", "--target", "u"]
 DATASET = ["dataset=fields", "dataset.path=f.npz", "dataset.input=a", "dataset.target=u"]
@@ -138,40 +140,72 @@ def test_any_grid_trains_even_with_second_derivatives(grid, periodic):
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
 
-class Exact(nn.Module):
-    """Stands for a U-Net that has learned the operator."""
+class Learned(nn.Module):
+    """Stands for a U-Net that has learned the operator, but for errors that averaging lessens."""
 
-    def __init__(self, operator):
+    def __init__(self, operator, error):
         super().__init__()
-        self.operator = operator
+        self.operator, self.error = operator, error
 
-    def forward(self, x, variant):
-        return self.operator(x[:, :1])
+    def forward(self, x):
+        draws = torch.from_numpy(
+            noise(*x[:, :1].shape, seed=int(1e4 * x[0, 0, 1:3, 1].abs().sum()))
+        )
+        return self.operator(x[:, :1]) + self.error * draws.float()
+
+
+def consulted(operator, error):
+    inputs = torch.from_numpy(noise(40, 1, 6, 6)).float()
+    network, scored = (FieldNetwork((1, 6, 6), (1, 6, 6)).eval() for _ in range(2))
+    scored.unet = Learned(operator, error)
+    for epoch in range(1, 11):
+        network.consult(scored, Split(inputs, operator(inputs)), epoch, 10)
+    assert network.mirrors == scored.mirrors
+    return scored, inputs
 
 
 @pytest.mark.parametrize(
     ("operator", "mirror"),
     [
         (lambda x: x.cumsum(2) + 2 * x.cumsum(3), Mirror()),
+        (lambda x: x + 0.1 * x.roll(1, 2) + 0.2 * x.roll(1, 3), Mirror()),
         (lambda x: x.cumsum(2) + x.cumsum(3), Mirror(KEPT, KEPT, CENTRE)),
         (lambda x: x.cumsum(2) * torch.hann_window(6, False), Mirror(KEPT, CENTRE, KEPT)),
         (lambda x: x.cumsum(3) * torch.hann_window(6)[:, None], Mirror(FIRST, KEPT, KEPT)),
+        (lambda x: x * torch.hann_window(6) * torch.hann_window(6)[:, None], Mirror(2, 2, 1)),
     ],
 )
 def test_only_mirrors_that_hold_are_used(operator, mirror):
-    inputs, errors = torch.from_numpy(noise(2, 40, 1, 6, 6)).float()
-    network = FieldNetwork((1, 6, 6), (1, 6, 6)).eval()
-    network.unet = Exact(operator)
-    for epoch in range(1, 11):
-        network.review(Split(inputs, operator(inputs) + 0.05 * errors), None, epoch, 10)
+    network, inputs = consulted(operator, error=0.02)
     assert network.confirmed.tolist() == list(mirror)
+    network.unet.error = 0
     torch.testing.assert_close(network(inputs), operator(inputs))
 
 
 def test_a_network_that_has_learned_nothing_confirms_no_mirror():
-    network = FieldNetwork((1, 6, 6), (1, 6, 6))
-    network.review(Split(*torch.from_numpy(noise(2, 40, 1, 6, 6)).float()), None, 1, 10)
-    assert network.mirrors == [Mirror()]
+    assert consulted(lambda x: x.cumsum(2), error=10)[0].mirrors == [Mirror()]
+
+
+def test_the_restart_schedule_is_two_cosines():
+    whole = Recipe(16, 1, schedule="restart")
+    first, second = (Recipe(epochs, 1, schedule="cosine") for epochs in (6, 10))
+    for done in np.arange(0.1, 16, 0.2):
+        assert whole.rate(done) == (first.rate(done) if done < 6 else second.rate(done - 6))
+
+
+def test_junk_in_the_validation_targets_does_not_choose_weights_that_lean_towards_it():
+    def constant(value):
+        layer = nn.Linear(1, 64)
+        layer.weight.data[:], layer.bias.data[:] = 0, value
+        return layer
+
+    targets = torch.from_numpy(0.2 * noise(100, 64)).float() + (torch.arange(100) < 30)[:, None]
+    best = _Best(Split(torch.zeros(100, 1), targets), build_objective("robust_wbm"))
+    best.consider(constant(0.08))
+    best.consider(last := constant(0))
+    assert best.network is last
+    best.consider(constant(-0.3))
+    assert not best.network.bias.any()
 
 
 @pytest.mark.parametrize("placement", PLACES)

@@ -144,6 +144,14 @@ def test_a_saved_model_of_fields_predicts_as_it_did(wbm, tmp_path):
     np.testing.assert_allclose(now, then, atol=1e-4)
 
 
+@pytest.mark.parametrize("grid", ["fitted", "finer"])
+def test_a_model_of_fields_in_format_2_predicts_as_it_did(grid):
+    then = np.load(V2 / "field" / f"{grid}.npz")
+    now = package.load(V2 / "field").predict({"a": then["a"]}, interval=0.9)
+    for name in ("u", "u low", "u high"):
+        np.testing.assert_allclose(now[name], then[name], atol=1e-4)
+
+
 def test_a_cno_from_before_its_new_options_resumes_and_scores_as_it_did(wbm, tmp_path):
     shutil.copytree(V1 / "cno", tmp_path / "runs")
     (folder,) = (tmp_path / "runs").iterdir()

@@ -39,10 +39,10 @@ class Judge:
         return self.loss is None
 
     @torch.no_grad()
-    def behind(self, prediction: Tensor, other: Tensor) -> float:
+    def behind(self, prediction: Tensor, other: Tensor, by_votes: bool = False) -> float:
         """By how many standard errors ``prediction`` is worse. Below zero, it is better."""
         ours, theirs = self._charges(prediction, other)
-        differences = (ours - theirs).double()
+        differences = ((ours - theirs).sign() if by_votes else ours - theirs).double()
         error = differences.std(correction=0) / math.sqrt(len(differences))
         return (differences.mean() / (error + 1e-30)).nan_to_num(math.inf).item()
 

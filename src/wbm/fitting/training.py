@@ -17,8 +17,8 @@ from wbm.training import Diverged, Recipe, Trainer, predict
 
 Progress = Callable[[float], object]  # gets the share of the work that is done
 
-CHECKS = 16  # looks at the validation samples during a whole training
-PATIENCE = 8  # checks without a new best that end it
+CHECKS = 8  # looks at the validation samples during a whole training
+CLEARLY = 2.0  # standard errors by which earlier weights must beat the last ones
 
 
 def silent(share: float) -> None:
@@ -42,38 +42,40 @@ def train(
         with seeded(settings.seed, "weights"):
             network = build()
         objective = for_targets(build_objective(settings.loss, with_weights), data.targets)
-        trainer = Trainer(network, objective, data, recipe, settings.seed, device)
+        trainer = Trainer(
+            network, objective, data, recipe, settings.seed, device, validation=validation
+        )
         best = _Best(validation, objective) if validation else None
         checks = 0
         for epochs_done in trainer.steps():
             progress(epochs_done / recipe.epochs)
             if best and int(CHECKS * epochs_done / recipe.epochs) > checks:
                 checks = int(CHECKS * epochs_done / recipe.epochs)
-                if best.consider(trainer.scored_model) >= PATIENCE:
-                    break
+                best.consider(trainer.scored_model)
     return (best.network if best else trainer.scored_model).cpu().eval()
 
 
 class _Best:
-    """The weights with the lowest validation error so far."""
+    """The last weights, unless earlier ones are clearly better on most validation samples.
+
+    Each sample has one vote, since junk targets would favour weights that lean towards them.
+    """
 
     network: nn.Module
+    lowest: tuple[nn.Module, Tensor] | None = None  # the best so far, and its prediction
 
     def __init__(self, validation: Split, objective: nn.Module) -> None:
         self.inputs = validation.inputs
         self.judge = Judge.of_training(copy.deepcopy(objective).cpu(), validation.targets)
-        self.prediction: Tensor | None = None
-        self.age = 0
 
-    def consider(self, network: nn.Module) -> int:
-        """Return for how many checks the best has stood."""
+    def consider(self, network: nn.Module) -> None:
         prediction = predict(network, self.inputs)
         if not prediction.isfinite().all():
             raise Diverged("the validation predictions are not finite")
-        self.age += 1
-        if self.prediction is None or self.judge.behind(prediction, self.prediction) <= 0:
-            self.network, self.prediction, self.age = copy.deepcopy(network), prediction, 0
-        return self.age
+        behind = self.judge.behind(prediction, self.lowest[1], by_votes=True) if self.lowest else 0
+        if behind <= 0:
+            self.lowest = copy.deepcopy(network), prediction
+        self.network = self.lowest[0] if self.lowest and behind > CLEARLY else network
 
 
 def _device(name: str) -> torch.device:

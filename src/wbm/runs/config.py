@@ -103,7 +103,7 @@ class Config(Section):
     learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat
     betas: tuple[Decay, Decay]
-    schedule: Literal["constant", "step", "cosine"]
+    schedule: Literal["constant", "step", "cosine", "restart"]
     average: Decay
     precision: Literal["float32", "bfloat16"]
     optimizer: Literal["adamw", "muon", "soap"] = "adamw"

@@ -55,6 +55,7 @@ class Training:
             transform=corruption.transform(self.clean),
             monitor=build_monitor(config, data, self.clean),
             graphs=config.cuda_graphs and not config.compile,
+            validation=data.validation,
         )
         if config.compile:
             trainer.model.compile()

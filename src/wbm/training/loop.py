@@ -31,6 +31,11 @@ class Diverged(ArithmeticError):
     """The objective or the predictions stopped being finite."""
 
 
+def first_cycle(epochs: int) -> int:
+    """The epochs of the first of the two cosines of the ``restart`` schedule."""
+    return math.ceil(3 * epochs / 8)
+
+
 @dataclass(frozen=True)
 class Recipe:
     epochs: int
@@ -38,7 +43,7 @@ class Recipe:
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
     betas: tuple[float, float] = (0.9, 0.999)
-    schedule: Literal["constant", "step", "cosine"] = "constant"
+    schedule: Literal["constant", "step", "cosine", "restart"] = "constant"
     average: float = 0.0  # decay of the weight average that is scored; 0 scores the last weights
     precision: Literal["float32", "bfloat16"] = "float32"
     optimizer: Literal["adamw", "muon", "soap"] = "adamw"
@@ -46,8 +51,10 @@ class Recipe:
     def rate(self, epochs_done: float) -> float:
         if self.schedule == "step":
             return self.learning_rate * 0.98 ** (epochs_done // 10)
-        if self.schedule == "cosine":
-            progress = epochs_done / self.epochs
+        if self.schedule in ("cosine", "restart"):
+            first = first_cycle(self.epochs) if self.schedule == "restart" else self.epochs
+            start, end = (first, self.epochs) if first <= epochs_done < self.epochs else (0, first)
+            progress = (epochs_done - start) / (end - start)
             ramp = min(1.0, progress / WARM_UP)
             return self.learning_rate * ramp * (1 + math.cos(math.pi * progress)) / 2
         return self.learning_rate
@@ -60,9 +67,10 @@ class Trainer:
     position in training, so the position is all that a checkpoint needs of them. With ``graphs``,
     a GPU replays the step as CUDA graphs, if the model and the objective are ``replayable``.
 
-    A model may have three methods more. ``fit_statistics(inputs, targets)`` is called before the
+    A model may have four methods more. ``fit_statistics(inputs, targets)`` is called before the
     training, ``steer(objective, epochs_done, epochs)`` before each step, and
-    ``review(data, objective, epoch, epochs)`` on the scored model after each epoch.
+    ``review(data, objective, epoch, epochs)`` on the scored model after each epoch. With
+    ``validation``, the model that trains then gets ``consult(scored, validation, epoch, epochs)``.
 
     Example:
         >>> from wbm.losses import MSELoss
@@ -86,6 +94,7 @@ class Trainer:
         transform: Transform | None = None,
         monitor: Monitor | None = None,
         graphs: bool = True,
+        validation: Split | None = None,
     ) -> None:
         self.device = torch.device(device)
         if fit_statistics := getattr(model, "fit_statistics", None):
@@ -96,6 +105,7 @@ class Trainer:
         self.scored_model = copy.deepcopy(model) if recipe.average else model
         self.data = Split(data.inputs.to(device), data.targets.to(device), data.groups)
         self.recipe, self.seed, self.transform, self.monitor = recipe, seed, transform, monitor
+        self.validation = validation
         own_rate = getattr(objective, "learning_rate", recipe.learning_rate)
         weights = [*model.parameters(), *objective.parameters()]
         self.optimizer = OPTIMIZERS[recipe.optimizer](
@@ -183,6 +193,8 @@ class Trainer:
         epoch = len(self.history) + 1
         if review := getattr(self.scored_model, "review", None):
             review(self.data, self.objective, epoch, self.recipe.epochs)
+        if self.validation and (consult := getattr(self.model, "consult", None)):
+            consult(self.scored_model, self.validation, epoch, self.recipe.epochs)
         row = {"epoch": epoch, "train_loss": self.loss_sum.item() / self.batch}
         self.history.append(row | (self.monitor(self.scored_model, epoch) if self.monitor else {}))
         self.batch = 0

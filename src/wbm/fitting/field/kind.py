@@ -94,7 +94,7 @@ class FieldKind(Kind):
         build = partial(FieldNetwork, **architecture.arguments)
         network = train(build, data, recipe, settings, progress, watched)
         assert isinstance(network, FieldNetwork)
-        network.averaging.fill_(True)  # also if it stopped early
+        network.averaging.fill_(True)  # also on earlier weights
         scalings = prepared.inputs, prepared.targets
         return Model(
             layout, architecture, settings.loss_name, network, *scalings, [], {"median": median}
@@ -114,7 +114,7 @@ class FieldKind(Kind):
         held = [name for name, about in found.items() if about]
         periodic = model.architecture.arguments["periodic"]
         return ["Opposite edges match, so the network wraps around them."] * periodic + [
-            f"It predicted mirror images as well, and then trained on them too: {listed(held)}."
+            f"Mirror images improved the validation predictions, so it uses them: {listed(held)}."
         ] * bool(held)
 
     def _splits(self, samples: Samples, seed: int, count: int) -> list[tuple[np.ndarray, ...]]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -12,11 +12,11 @@ from wbm.data.base import Split
 from wbm.errors import require
 from wbm.fitting.field.unet import UNet
 from wbm.models.heap import keep_freed_memory
+from wbm.training.loop import first_cycle
 
-TRIALS = (0.08, 0.16, 0.3)  # shares of the training after which mirrors are tried
-MOST_TRIED, MOST_TRIED_VALUES = 96, 2**17  # samples, and their entries
-LEARNED = 0.5  # of the trivial error. A worse model is as wrong on any image
-TOLERANCE = 1.25  # the error on mirror images, which are new, over that on the training samples
+FEWEST_TRIED, MOST_TRIED, MOST_TRIED_VALUES = 8, 160, 2**17  # samples, and their entries
+LEARNED = 0.5  # of the trivial error. A worse model gains from any averaging
+CHANCE = 2.0  # standard errors
 MOST_VIEWS = 4  # that a prediction averages
 PATTERN = 0.9  # of the targets' spread, which their median field must leave at most to be used
 KEPT, CENTRE, FIRST = range(3)  # an axis is not mirrored, or about its centre, or its first point
@@ -27,30 +27,27 @@ class Mirror(NamedTuple):
     columns: int = KEPT
     diagonal: int = KEPT
 
-    def apply(self, fields: Tensor) -> Tensor:
-        fields = self._flipped(fields)
-        return fields.mT if self.diagonal else fields
-
-    def undo(self, fields: Tensor) -> Tensor:
-        return self._flipped(fields.mT if self.diagonal else fields)
-
-    def _flipped(self, fields: Tensor) -> Tensor:
+    def apply(self, inputs: Tensor) -> Tensor:
         for axis, about in ((2, self.rows), (3, self.columns)):
-            if about:
-                fields = fields.flip(axis).roll(int(about == FIRST), axis)
-        return fields
+            inputs = inputs.flip(axis) if about else inputs
+            if about == FIRST:  # the grid lacks its last edge, so the row beside that stands in
+                rest = inputs.narrow(axis, 0, inputs.shape[axis] - 1)
+                inputs = torch.cat([inputs.narrow(axis, 0, 1), rest], axis)
+        return inputs.mT if self.diagonal else inputs
 
-    @property
-    def variant(self) -> int:
-        return bool(self.rows) + 2 * bool(self.columns) + 4 * bool(self.diagonal)
+    def undo(self, outputs: Tensor) -> Tensor:
+        outputs = outputs.mT if self.diagonal else outputs
+        for axis, about in ((2, self.rows), (3, self.columns)):
+            outputs = outputs.flip(axis).roll(int(about == FIRST), axis) if about else outputs
+        return outputs
 
 
 class FieldNetwork(nn.Module):
     """Maps ``(batch, in_channels, rows, columns)`` to ``(batch, out_channels, rows, columns)``.
 
-    It assumes no symmetry. Early in training it predicts mirror images of samples, which it has
-    never seen. A mirror under which it does about as well is then trained on too, and predictions
-    are averaged over it. The U-Net is told which image it sees, so it can still learn a difference.
+    It assumes no symmetry. When the first cycle of the ``restart`` schedule ends, it predicts the
+    validation samples from their mirror images too. A mirror that improves those predictions is
+    trained on from then on, and predictions are averaged over it.
     """
 
     median: Tensor
@@ -69,7 +66,7 @@ class FieldNetwork(nn.Module):
         require(width >= 2, f"the width must be at least 2, got {width}")
         keep_freed_memory()
         (inputs, rows, columns), outputs = input_shape, output_shape[0]
-        self.unet = UNet(inputs + outputs, outputs, (rows, columns), width, periodic, variants=8)
+        self.unet = UNet(inputs + outputs, outputs, (rows, columns), width, periodic)
         self.register_buffer("median", torch.zeros(outputs, rows, columns))
         self.register_buffer("spread", torch.ones(outputs, 1, 1))
         self.register_buffer("confirmed", torch.zeros(3, dtype=torch.long))  # as a `Mirror`
@@ -100,39 +97,44 @@ class FieldNetwork(nn.Module):
             mirrors = mirrors[:1]
         elif len(mirrors) > MOST_VIEWS:  # each of the three is in half of these
             mirrors = [each for each in mirrors if sum(map(bool, each)) % 2 == 0]
-        return torch.stack([self._view(x, each, each.variant) for each in mirrors]).mean(0)
+        return torch.stack([self._view(x, each) for each in mirrors]).mean(0)
 
-    def _view(self, x: Tensor, mirror: Mirror, variant: int) -> Tensor:
+    def _view(self, x: Tensor, mirror: Mirror) -> Tensor:
         pattern = self.median / self.median.abs().amax((1, 2), keepdim=True).clamp(min=1)
-        both = torch.cat([x, pattern.expand(len(x), -1, -1, -1)], 1)
-        change = mirror.undo(self.unet(mirror.apply(both), variant))
-        return torch.addcmul(self.median, self.spread, change).contiguous()
+        both = torch.cat([mirror.apply(x), pattern.expand(len(x), -1, -1, -1)], 1)
+        return mirror.undo(torch.addcmul(self.median, self.spread, self.unet(both))).contiguous()
+
+    def consult(self, scored: Self, validation: Split, epoch: int, epochs: int) -> None:
+        """Mirrors are tried once: a model that trained on one is a poor witness for another."""
+        scored.averaging.fill_(epoch == epochs)
+        if epoch == first_cycle(epochs) < epochs and len(validation) >= FEWEST_TRIED:
+            scored.confirmed.copy_(torch.tensor(scored._tried(validation)))
+            self.confirmed.copy_(scored.confirmed)
 
     @torch.no_grad()
-    def review(self, data: Split, objective: nn.Module, epoch: int, epochs: int) -> None:
-        self.averaging.fill_(epoch == epochs)
-        if epoch not in [math.ceil(share * epochs) for share in TRIALS] or epoch == epochs:
-            return
-        count = min(MOST_TRIED, max(16, MOST_TRIED_VALUES // data.targets[0].numel()))
-        some = slice(None, None, math.ceil(len(data) / count))
-        inputs, targets = data.inputs[some], data.targets[some]
+    def _tried(self, validation: Split) -> Mirror:
+        count = min(MOST_TRIED, max(16, MOST_TRIED_VALUES // validation.targets[0].numel()))
+        some = slice(None, None, math.ceil(len(validation) / count))
+        inputs, targets = (s[some].to(self.median) for s in (validation.inputs, validation.targets))
 
-        def error(prediction: Tensor) -> float:
-            # The median, since some targets may be junk.
-            return _errors((prediction - targets) / self.spread).nanmean(1).quantile(0.5).item()
+        def errors(prediction: Tensor) -> Tensor:
+            """On a logarithmic scale, on which a junk target is as far from any prediction."""
+            return (_errors((prediction - targets) / self.spread).nanmean(1) + 1e-9).log()
 
-        usual = error(self._view(inputs, Mirror(), 0))
-        if not usual <= LEARNED * error(self.median):
-            return
-        rows, columns = inputs.shape[2:]
+        def gain(mirror: Mirror) -> float:
+            """Of averaging the two predictions, less what may be chance."""
+            gains = errors(usual) - errors((usual + self._view(inputs, mirror)) / 2)
+            return (gains.mean() - CHANCE * gains.std() / math.sqrt(len(gains))).item()
+
+        def best(name: str, abouts: list[int]) -> int:
+            found = [(gain(Mirror(**{name: about})), about) for about in abouts]
+            return max([(0.0, KEPT), *found], key=lambda pair: pair[0])[1]
+
+        usual, (rows, columns) = self._view(inputs, Mirror()), inputs.shape[2:]
+        if not (errors(usual) - errors(self.median)).median() <= math.log(LEARNED):
+            return Mirror()
         options = [CENTRE, FIRST] * (rows > 1), [CENTRE, FIRST], [CENTRE] * (rows == columns)
-        for index, (name, abouts) in enumerate(zip(Mirror._fields, options, strict=True)):
-            if abouts and not self.confirmed[index]:
-                least, about = min(
-                    (error(self._view(inputs, Mirror(**{name: about}), 0)), about)
-                    for about in abouts
-                )
-                self.confirmed[index] = about if least <= TOLERANCE * usual else KEPT
+        return Mirror(*map(best, Mirror._fields, options))
 
 
 def _errors(residuals: Tensor) -> Tensor:

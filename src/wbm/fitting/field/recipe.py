@@ -20,9 +20,10 @@ def field_recipe(shape: Sequence[int], epochs: int | None = None) -> Recipe:
     return Recipe(
         epochs or usual,
         batch_size,
-        learning_rate=0.015,
+        learning_rate=0.008,
         weight_decay=0.1,
         betas=(0.9, 0.99),
-        schedule="cosine",
+        schedule="restart",
+        average=0.9,
         optimizer="muon",
     )

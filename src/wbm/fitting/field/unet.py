@@ -21,19 +21,12 @@ class UNet(nn.Module):
     Args:
         width: Channels at the finest level with blocks. Coarser ones have up to three times it.
         periodic: Convolutions wrap around, and each block also filters the whole field.
-        variants: ``forward`` takes a number below this, and each has its own gains in every block.
     """
 
     coordinates: Tensor
 
     def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        grid: Grid,
-        width: int,
-        periodic: bool,
-        variants: int,
+        self, in_channels: int, out_channels: int, grid: Grid, width: int, periodic: bool
     ) -> None:
         super().__init__()
         grids = [grid]
@@ -46,9 +39,9 @@ class UNet(nn.Module):
         shares = [0.5] * passing + [1, 2] + [3] * len(grids)
         widths = [max(int(width * share), least) for share in shares[: len(grids)]]
 
-        def blocks(level: int, count: int) -> _Blocks:
+        def blocks(level: int, count: int) -> nn.Sequential:
             made = range(count if level >= passing else 0)
-            return _Blocks(_Block(widths[level], grids[level], periodic, variants) for _ in made)
+            return nn.Sequential(*(_Block(widths[level], grids[level], periodic) for _ in made))
 
         axes = torch.meshgrid(*(torch.linspace(-1, 1, size) for size in grid), indexing="ij")
         self.register_buffer("coordinates", torch.stack(axes)[None], persistent=False)
@@ -67,39 +60,31 @@ class UNet(nn.Module):
         self.project = _convolution(widths[0], out_channels, grid, periodic)
         self.project.weight.data *= 0.1
 
-    def forward(self, x: Tensor, variant: int) -> Tensor:
+    def forward(self, x: Tensor) -> Tensor:
         x = self.lift(x.to(memory_format=torch.channels_last)) + self.place(self.coordinates)
         skipped = []
         for blocks, down in zip(self.before, self.downs, strict=True):
-            skipped.append(x := blocks(x, variant))
+            skipped.append(x := blocks(x))
             rows, columns = (size % _stride(size) for size in x.shape[2:])
             x = down(F.pad(x, (0, columns, 0, rows), "replicate") if rows or columns else x)
-        x = self.neck(x, variant)
+        x = self.neck(x)
         for up, blocks in zip(reversed(self.ups), reversed(self.after), strict=True):
             fine = skipped.pop()
-            x = blocks(fine + F.interpolate(up(x), fine.shape[2:], mode="bilinear"), variant)
+            x = blocks(fine + F.interpolate(up(x), fine.shape[2:], mode="bilinear"))
         return self.project(x)
 
 
-class _Blocks(nn.ModuleList):
-    def forward(self, x: Tensor, variant: int) -> Tensor:
-        for block in self:
-            x = block(x, variant)
-        return x
-
-
 class _Block(nn.Module):
-    def __init__(self, width: int, grid: Grid, periodic: bool, variants: int) -> None:
+    def __init__(self, width: int, grid: Grid, periodic: bool) -> None:
         super().__init__()
         self.near = _convolution(width, width, grid, periodic)
         self.far = _Filter(width, grid) if periodic and max(grid) > COARSEST else None
-        self.gains = nn.Parameter(torch.zeros(variants, 1, width))
         self.mix = _convolution(width, width, grid, periodic)
         self.mix.weight.data *= 0.3
 
-    def forward(self, x: Tensor, variant: int) -> Tensor:
+    def forward(self, x: Tensor) -> Tensor:
         y = self.near(x) + self.far(x) if self.far else self.near(x)
-        return x + self.mix(F.silu(y * (1 + self.gains[variant].view(-1, 1, 1))))
+        return x + self.mix(F.silu(y))
 
 
 class _Filter(nn.Module):
