@@ -66,7 +66,7 @@ def report(
         "cells": cells.groupby(["method", "noise"]).size(),
     }
     print("\nTest MAE over CatBoost's. The means are geometric.")
-    print(ratios.assign(**summary).round(2).to_markdown())
+    print(ratios.assign(**summary).round(2).reset_index().to_markdown(index=False))
     coverage = cells[cells.method == "wbm"].pivot_table("coverage", "noise", "table")
     print("\nClean test targets within the 90% interval, in percent.")
     print((100 * coverage).round(1).to_markdown())

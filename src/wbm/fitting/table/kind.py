@@ -102,11 +102,15 @@ class TableKind(Kind):
     def narrowing(self, model: Model, samples: Samples, prediction: np.ndarray) -> float:
         """Averaging gains as far as a member's error is its own, and not the targets' noise."""
         rows = thinned(np.arange(len(samples)), 2000)
-        own, noisy = (
-            np.quantile(np.abs(prediction[rows] - other) / model.targets.scale, 0.6)
+        own, whole = (
+            (np.abs(prediction[rows] - other) / model.targets.scale).mean(1)
             for other in (self.predict(model, samples.inputs[rows]), samples.targets[rows])
         )
-        return 1 - MOST_GAIN * min(1.0, (own / (noisy + 1e-12)) ** 2 / 0.7)
+        if not (missed := whole > 0).any():
+            return 1.0
+        good = missed & (whole < 6 * np.quantile(whole[missed], 0.3))  # junk would pass for noise
+        ratio = np.quantile(own[good], 0.6) / np.quantile(whole[good], 0.6)
+        return 1 - MOST_GAIN * min(1.0, ratio**2 / 0.7)
 
     def remarks(self, model: Model) -> list[str]:
         network, encoding, layout = model.network, model.inputs, _layout(model)
