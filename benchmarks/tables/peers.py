@@ -67,14 +67,14 @@ def realmlp(task: Task, seed: int) -> np.ndarray:
     return model.fit(*train, *validation).predict(test[0])
 
 
-def cleanlab(inputs: pd.DataFrame, targets: np.ndarray, seed: int) -> np.ndarray:
+def cleanlab(inputs: pd.DataFrame, targets: np.ndarray, seed: int, shuffle: bool) -> np.ndarray:
     """Its score of each target from out-of-fold gradient boosting. Higher is more doubtful."""
     from cleanlab.regression.rank import get_label_quality_scores
     from sklearn.ensemble import HistGradientBoostingRegressor
     from sklearn.model_selection import KFold, cross_val_predict
 
     model = HistGradientBoostingRegressor(random_state=seed)
-    folds = KFold(5, shuffle=True, random_state=seed)
+    folds = KFold(5, shuffle=shuffle, random_state=seed if shuffle else None)
     return -get_label_quality_scores(targets, cross_val_predict(model, inputs, targets, cv=folds))
 
 

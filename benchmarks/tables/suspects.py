@@ -35,10 +35,13 @@ def real(data_dir: Path, method: str, name: str, seed: int) -> Scores:
     table = table[table.raw.notna() & (table.raw != -9999)]
     inputs = table.drop(columns=["datetime", "raw", "corrected", "wrong"])
     if method == "cleanlab":
-        doubt = peers.cleanlab(inputs, table.raw.to_numpy(), seed)
+        doubts = {
+            f"cleanlab, {folds}": peers.cleanlab(inputs, table.raw.to_numpy(), seed, shuffle)
+            for folds, shuffle in (("folds in order", False), ("shuffled folds", True))
+        }
     else:
-        doubt = RobustRegressor(random_state=seed).fit(inputs, table.raw).probabilities_
-    return {method: float(average_precision_score(table.wrong, np.nan_to_num(doubt, nan=1)))}
+        doubts = {"wbm": RobustRegressor(random_state=seed).fit(inputs, table.raw).probabilities_}
+    return {k: float(average_precision_score(table.wrong, doubt)) for k, doubt in doubts.items()}
 
 
 def report_planted(

@@ -57,7 +57,7 @@ def draw_evaluation(path: Path, evaluation: Evaluation) -> None:
     axes.barh(places, [ratio - 1 for _, ratio in shown], left=1, height=0.6, color=BLUE)
     axes.set_yticks(places, [short(name, 22) for name, _ in shown])
     axes.set(ylim=(max(len(shown), 5) - 0.5, -0.5), title="Which inputs matter")
-    axes.set_xlabel("MAE with the input shuffled, over the MAE")
+    axes.set_xlabel("MAE with it shuffled,\nover the MAE")
     with replacing(path) as partial:
         figure.savefig(partial, dpi=120)
 
