@@ -130,7 +130,9 @@ class SeriesFile(_File):
         validation, test = (samples[rows] for rows in backtest_folds(samples, 2))
         prepared = PreparedSeries.of(training_set(samples, validation.places[0]))
         parts = before(validation, test.places[0]), test
-        held = [part[thinned(np.arange(len(part)), MOST_HELD_OUT)] for part in parts]
+        known = [(~np.isnan(part.targets)).mean((1, 2)) for part in parts]
+        rows = (np.flatnonzero(share >= share.max() / 2) for share in known)  # no mere stubs
+        held = [part[thinned(own, MOST_HELD_OUT)] for part, own in zip(parts, rows, strict=True)]
         return SeriesDataset(
             self.kind,
             prepared.data,

@@ -184,7 +184,9 @@ class _Chain:
 
 
 def _bins(distances: np.ndarray) -> np.ndarray:
-    bins = (PER_UNIT * np.arcsinh(distances) + BINS + 0.5).clip(0, 2 * BINS)
+    sizes = np.abs(distances).clip(max=1e9)
+    bent = np.copysign(np.log(sizes + np.sqrt(sizes * sizes + 1)), distances)  # a faster arcsinh
+    bins = (PER_UNIT * bent + BINS + 0.5).clip(0, 2 * BINS)
     return np.fmin(bins, 2 * BINS + 1).astype(np.uint8)
 
 

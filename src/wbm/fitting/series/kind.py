@@ -75,7 +75,7 @@ class SeriesKind(Kind):
     def read_labelled(self, model: Model, path: Path, notation: Notation) -> Samples:
         panel = continue_panel(path, _layout(model), notation)
         if not _is_format_1(model):
-            return samples_of(panel)
+            return _unseen(samples_of(panel), model.architecture.arguments["last"])
         samples = samples_of(panel, panel.layout.look_back)
         return replace(samples, inputs=format1.with_history(windows_of(samples), panel))  # type: ignore[arg-type]
 
@@ -106,6 +106,7 @@ class SeriesKind(Kind):
         arguments = {
             "network": prepared.arguments,
             "features": prepared.features.model_dump(),
+            "last": float(windows.values[windows.origins, -1].max()),  # on the clock
             "signed": (readings < 0).any(0).tolist(),
             "whole": (counts & judge.wants_median).tolist(),  # the median of a count is one
         }
@@ -176,7 +177,8 @@ class SeriesKind(Kind):
         values = np.concatenate(parts)
         if not np.isfinite(values).all():
             raise Diverged("the forecasts are not finite")
-        return self.possible(model, values)
+        whole = model.architecture.arguments["whole"]
+        return self.possible(model, np.where(whole, values.round(), values))
 
     def covariates(self, inputs: Any, prediction: np.ndarray) -> np.ndarray:
         return errors.covariates(inputs, prediction)
@@ -189,9 +191,7 @@ class SeriesKind(Kind):
         return 1 + min(0.5, 2 * prediction.shape[1] ** 0.5 / len(prediction))
 
     def possible(self, model: Model, values: np.ndarray) -> np.ndarray:
-        arguments = model.architecture.arguments
-        values = np.where(arguments["signed"], values, values.clip(min=0))
-        return np.where(arguments["whole"], values.round(), values)
+        return np.where(model.architecture.arguments["signed"], values, values.clip(min=0))
 
     def predict_file(self, model: Model, request: Request) -> tuple[str, list[str]]:
         from wbm.fitting.series.picture import draw_forecast
@@ -264,6 +264,20 @@ def _is_format_1(model: Model) -> bool:
 
 def _features(model: Model) -> Features:
     return Features(**model.architecture.arguments["features"])
+
+
+def _unseen(samples: Samples, last: float) -> Samples:
+    """The windows that are later than all that a model was fitted on, if there are any."""
+    later = np.flatnonzero(samples.places > last)
+    if len(later) == len(samples):
+        return samples
+    note = f"The {len(samples) - len(later):,} windows of the fitted period serve only as history."
+    if not len(later):
+        note = (
+            "Warning: the file ends within the fitted period. If the model has seen these "
+            "readings, the errors are too low: `wbm fit` prints those of a backtest."
+        )
+    return replace(samples[later] if len(later) else samples, notes=[*samples.notes, note])
 
 
 def _backtest(samples: Samples, folds: list[np.ndarray]) -> Iterator[tuple[Samples, Windows]]:

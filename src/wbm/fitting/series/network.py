@@ -12,9 +12,9 @@ from wbm.files.series.features import PATHS, RECENT_LAGS, Parts
 from wbm.files.series.prepared import MEMBERS
 from wbm.fitting.score import Judge
 from wbm.fitting.series import linear
-from wbm.fitting.series.blend import blend, fit_blend
+from wbm.fitting.series.blend import PRIOR, fit_blend
 
-EXPERTS = ("network", "smoothing", "lags", "last value", *PATHS)
+EXPERTS = tuple(PRIOR)
 CHUNK = 2**16  # forecast values at a time
 
 
@@ -70,7 +70,7 @@ class _Column(nn.Module):
     step_weights: Tensor
     lag_weights: Tensor
     size: Tensor
-    logits: Tensor
+    shares: Tensor
 
     def __init__(self, shapes: list[list[int]], width: int, step_width: int) -> None:
         super().__init__()
@@ -81,8 +81,8 @@ class _Column(nn.Module):
             "lag_weights", torch.zeros(MEMBERS, horizon, 1 + context + waves + lags)
         )
         self.register_buffer("size", torch.ones(horizon))  # of the linear paths' errors
-        self.register_buffer("logits", torch.zeros(2, len(EXPERTS)))
-        self.logits[0, 1:] = -30  # until `weigh`, the network is all
+        self.register_buffer("shares", torch.zeros(horizon, len(EXPERTS)))
+        self.shares[:, 0] = 1  # until `weigh`, the network is all
         self.first = _Layer(levels + context + waves + min(lags, RECENT_LAGS), width)
         self.second = _Layer(width, 2 * step_width)
         self.step = _Layer(paths + 1 + waves + 1, step_width)
@@ -97,7 +97,7 @@ class _Column(nn.Module):
         else:
             members = torch.arange(MEMBERS, device=rows.device)[:, None].expand(-1, len(rows))
             experts = torch.stack([self._experts(parts, member) for member in members]).mean(0)
-            forecast = blend(experts, self.logits)
+            forecast = (experts * self.shares).sum(-1)
         return parts.frame[:, :1] + parts.frame[:, 1:] * (forecast + parts.peaks)
 
     def solve(self, rows: Tensor, targets: Tensor) -> None:
@@ -117,7 +117,7 @@ class _Column(nn.Module):
         with torch.no_grad():
             pieces = rows.split(max(1, CHUNK // len(self.size)))
             experts = torch.cat([self._experts(self._parts(p), p[:, 0].long()) for p in pieces])
-        self.logits = fit_blend(experts, *_relative(self._parts(rows), targets), squared)
+        self.shares = fit_blend(experts, *_relative(self._parts(rows), targets), squared)
 
     def _parts(self, rows: Tensor) -> Any:
         pieces = rows[:, MEMBERS + 1 :].split([math.prod(shape) for shape in self.shapes], 1)
