@@ -121,6 +121,7 @@ def test_every_command_shows_the_baselines_and_says_when_one_is_better(succeed):
     ]
     for name in ("last value", "seasonal naive", "ridge on lags"):
         assert all(name in each for each in printed)
+    assert "ends within the fitted period" in printed[2]
     assert "no lower than the last value baseline's" in printed[2]
     table(np.resize(noise(7), 200) * (1 + np.arange(200) // 70)).to_csv("cycle.csv", index=False)
     warned = succeed("fit", "cycle.csv", *SERIES, "--horizon", 7, "--out", "other")
@@ -131,6 +132,7 @@ def test_intervals_widen_with_the_distance_and_cover_new_readings():
     model = fitted(table(noise(1500).cumsum()), 7)[0].model
     table(500 + noise(3000, 1).cumsum()).to_csv("new.csv", index=False)
     new = KIND.read_labelled(model, Path("new.csv"), Notation())
+    assert len(new) == 1500  # only those after the fitted period
     low, high = model.interval(new.inputs, model.predict(new.inputs), 0.9)
     inside = ((low <= new.targets) & (new.targets <= high))[:-7].mean((0, 2))
     assert ((inside > 0.85) & (inside < 0.95)).all()

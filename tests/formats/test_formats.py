@@ -126,8 +126,9 @@ def test_a_saved_model_of_a_table_predicts_as_it_did(wbm, tmp_path, kind):
     pd.testing.assert_frame_equal(now, then, atol=1e-4)
 
 
-def test_a_table_model_of_format_2_predicts_and_warns_as_it_did(wbm, tmp_path):
-    folder, out = V2 / "table", tmp_path / "now.csv"
+@pytest.mark.parametrize("kind", ["table", "series"])
+def test_a_model_of_format_2_predicts_and_warns_as_it_did(wbm, tmp_path, kind):
+    folder, out = V2 / kind, tmp_path / "now.csv"
     assert wbm("predict", folder, folder / "new.csv", "--interval", 0.9, "--out", out)[0] == 0
     pd.testing.assert_frame_equal(*map(pd.read_csv, (out, folder / "predicted.csv")), atol=1e-4)
 

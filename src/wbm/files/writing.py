@@ -91,4 +91,4 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 def rounded(values: np.ndarray, scale: float) -> np.ndarray:
     """Without the digits below float32's precision at the target's scale."""
-    return values.astype(np.float64).round(6 - int(np.floor(np.log10(scale))))
+    return values.astype(np.float64).round(6 - int(np.floor(np.log10(scale)))) + 0.0  # no -0

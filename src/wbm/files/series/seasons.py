@@ -8,6 +8,7 @@ from wbm.files import steps
 
 LONGEST = 1500  # steps of a season
 MOST_STEPS, MOST_SERIES = 20_000, 200  # that are searched for one
+USUAL_MOST = 1024  # steps of a look-back
 SEARCHED = 0.7  # of each series; the rest is the backtest's
 
 
@@ -21,10 +22,11 @@ def find_seasons(step: steps.Step, series: list[np.ndarray]) -> tuple[int, ...]:
 
 
 def usual_look_back(seasons: tuple[int, ...], horizon: int) -> int:
-    cycles = max(min(16 * seasons[0], max(6 * seasons[0], 112)), 4 * seasons[-1])
-    return max(
-        min(cycles, max(1024, 2 * seasons[-1] + 2, 3 * seasons[0])), min(4 * horizon, 1024), 64
-    )
+    """Enough cycles for a steady profile, but few of a very long season."""
+    short, long = seasons[0], seasons[-1]
+    wanted = max(min(16 * short, 112), 6 * short, 4 * long, 64)
+    affordable = max(USUAL_MOST, 3 * short, 2 * long + 2)
+    return max(min(wanted, affordable), min(4 * horizon, USUAL_MOST))
 
 
 def _clearest(series: list[np.ndarray], usual: list[int]) -> int | None:

@@ -70,11 +70,8 @@ def _ridge(x: np.ndarray, y: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """
     cut = int(len(x) * (1 - VALIDATION))
     end = max(cut - y.shape[1] + 1, cut // 2)  # no target on both sides, if there is room
-    counts = {
-        x.shape[1],
-        min(x.shape[1], max(3, x.shape[1] // 2 + 2)),
-        min(x.shape[1], max(3, x.shape[1] // 8)),
-    }
+    most = min(x.shape[1], max(2, end // 2))  # a few windows cannot judge many lags
+    counts = {min(most, max(3, count)) for count in (most, most // 2 + 2, most // 8)}
     tried = {
         (count, anchored, index): _error(x[cut:] @ w[:-1] + w[-1], y[cut:], scale[cut:])
         for count in sorted(counts)
