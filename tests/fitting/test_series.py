@@ -110,6 +110,11 @@ def test_the_ridge_baseline_finds_an_autoregression():
     )
 
 
+def test_the_ridge_baseline_follows_a_trend_though_few_windows_are_complete():
+    errors = fitted(table(np.arange(36) + 0.5 * noise(36), "MS"), 12)[1]
+    assert errors["ridge on lags"] < 0.4 * errors["last value"]
+
+
 def test_every_command_shows_the_baselines_and_says_when_one_is_better(succeed):
     table(noise(300).cumsum()).to_csv("walk.csv", index=False)
     table(np.repeat(noise(4), 40)).to_csv("stairs.csv", index=False)

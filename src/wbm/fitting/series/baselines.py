@@ -86,20 +86,23 @@ def _solutions(
     x: np.ndarray, y: np.ndarray, scale: np.ndarray, count: int, anchored: bool
 ) -> list[np.ndarray]:
     """One for each penalty."""
-    anchor, weights = x[:, -1:] * anchored, scale[:, 0] ** -2.0
-    lags, y = x[:, -count:] - anchor, y - anchor
+    anchor, weights, known = x[:, -1:] * anchored, scale[:, 0] ** -2.0, ~np.isnan(y)
+    usual = weights @ np.nan_to_num(y - x[:, -1:]) / (weights @ known + 1e-300)
+    lags, y = x[:, -count:] - anchor, np.where(known, y, x[:, -1:] + usual) - anchor
     centre = np.average(lags, 0, weights)
-    known = ~np.isnan(y)
-    mean = weights @ np.nan_to_num(y) / (weights @ known + 1e-300)
-    lags, y = (lags - centre) / scale, np.nan_to_num(y - mean) / scale
+    lags = (lags - centre) / scale
     values, vectors = np.linalg.eigh(lags.T @ lags)
     unit = values.mean() + 1e-12
 
     def solve(cross: np.ndarray, penalty: float) -> np.ndarray:
         return vectors @ (cross / (values.clip(min=0) + penalty * unit)[:, None])
 
-    for _ in range(0 if known.all() else 4):  # an unknown target becomes its own forecast
-        y = np.where(known, y, lags @ solve(vectors.T @ (lags.T @ y), 0.01))
+    for _ in range(0 if known.all() else 6):  # an unknown target becomes its own forecast
+        mean = np.average(y, 0, weights)
+        own = solve(vectors.T @ (lags.T @ ((y - mean) / scale)), 0.01)
+        y = np.where(known, y, mean + scale * (lags @ own))
+    mean = np.average(y, 0, weights)
+    y = (y - mean) / scale
     cross, solutions = vectors.T @ (lags.T @ y), []
     for penalty in PENALTIES:
         own = solve(cross, penalty)
