@@ -40,6 +40,7 @@ FieldNetwork:
 Forecaster:
   versions:
   - [f3528f2828f1, 94f479f2c27b]
+  - [4b978887c1b5]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -96,6 +97,7 @@ SeriesFile:
   - [407815accf5a, 0b51f3d4e381, f7f7a3c63fe0, f2a31d72b3a6]
   - [9a3d68726010]
   - [f973ae1e450e]
+  - [3b659427b1b0]
 Shift:
   versions:
   - [1d50eb6569f9]
