@@ -170,9 +170,7 @@ def report_speed(cache: Cache) -> None:
             )
             return {"seconds": float(seconds.read_text()), "peak": peak}
 
-    costs = {
-        n: kept(cache, "speed", n, measure=partial(cost, n)) for n in (10**3, 10**4, 10**5, 10**6)
-    }
+    costs = {n: kept(cache, "speed", n, measure=partial(cost, n)) for n in (10**3, 10**4, 10**5)}
     rows = [(f"{n:,}", f"{c['seconds']:.0f} s", f"{c['peak']:,.0f} MiB") for n, c in costs.items()]
     print(measure.table(["Hours", "CPU time", "Peak memory"], rows))
 
