@@ -164,4 +164,5 @@ def test_only_fields_that_wrap_around_every_axis_are_periodic():
     x, phases = np.arange(16) * np.pi / 8, RANDOM.uniform(0, 7, (2, 40, 1, 1, 1))
     along, across = np.sin(x + phases[0]), np.sin(x[:, None] + phases[1])
     assert is_periodic(along) and is_periodic(along + across)
+    assert not is_periodic(along * np.sin(x / 2))  # between walls
     assert not is_periodic(along[..., :11]) and not is_periodic((along + across)[:, :, :11])

@@ -14,6 +14,8 @@ from wbm.files.splitting import thinned
 MOST_INSPECTED = 200  # samples
 SEAM = 1.5  # the step from one edge to the opposite one, in steps beside it, on a torus at most
 
+WALL = 0.5  # how much an edge varies, over the middle, on a torus at least
+
 
 @dataclass(frozen=True)
 class PreparedFields:
@@ -49,11 +51,16 @@ def network_inputs(scaling: Scaling, inputs: np.ndarray, flagged: bool) -> torch
 
 
 def is_periodic(fields: np.ndarray) -> bool:
-    """Whether opposite edges are as alike as neighbouring rows, in most samples of each channel."""
+    """Whether opposite edges are as alike as neighbouring rows, in most samples of each channel.
+
+    Two walls are alike too, but vary less between samples than the middle does.
+    """
     for axis in (2, 3) if fields.shape[2] > 1 else (3,):
         ring = np.moveaxis(fields.take([-2, -1, 0, 1], axis), axis, 0)
         before, seam, after = np.nan_to_num(np.abs(np.diff(ring, axis=0))).mean(-1)
         seam, beside = (np.median(steps, axis=0) for steps in (seam, np.maximum(before, after)))
-        if np.isnan(ring).mean() > 0.5 or (seam > SEAM * beside).any():
+        rows = np.moveaxis(fields.take([0, fields.shape[axis] // 2], axis), axis, 0)
+        edge, middle = np.median(np.nan_to_num(abs(np.diff(rows, axis=1))).mean(-1), axis=1)
+        if np.isnan(ring).mean() > 0.5 or ((seam > SEAM * beside) | (edge < WALL * middle)).any():
             return False
     return True
