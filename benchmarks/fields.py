@@ -37,12 +37,12 @@ FAULTS: dict[str, Callable[[np.random.Generator, np.ndarray], np.ndarray]] = {
 }
 
 
-def ours(pair: Pair, seed: int, loss: str = Settings.loss) -> Predictor:  # type: ignore[assignment]
+def ours(pair: Pair, seed: int) -> Predictor:
     """All that `wbm fit` does, but for starting Python and writing."""
     with TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "pair.npz"), x=pair[0], y=pair[1])
         samples = read_fields(path, Roles(inputs=("x",), targets=("y",)), Notation())
-    return fit(samples, Settings(seed=seed, loss=loss)).model.predict
+    return fit(samples, Settings(seed=seed)).model.predict
 
 
 def fno(pair: Pair, seed: int) -> Predictor:
@@ -76,7 +76,8 @@ def relative_l2(predictor: Predictor, pair: Pair) -> float:
 
 def corrupt(pair: Pair, fault: str | None, seed: int) -> Pair:
     """With no ``fault``, the samples that it would hit are left out."""
-    rng, (inputs, targets) = np.random.default_rng(seed), pair
+    # A stream of its own: with the split's, it would hit exactly the validation samples.
+    rng, (inputs, targets) = np.random.default_rng([seed, 1]), pair
     hit = rng.permutation(len(inputs)) < CORRUPTED * len(inputs)
     if fault is None:
         return inputs[~hit], targets[~hit]
@@ -134,12 +135,10 @@ def generated(results: Results, _: Path) -> str:
     for name, (make, count) in PROBLEMS.items():
         inputs, targets = make(np.random.default_rng(0), count + TESTS)
         pair, test = (inputs[:count], targets[:count]), (inputs[count:], targets[count:])
-        row = [name, " x ".join(map(str, inputs.shape[1:])), str(count)]
-        for label, method in (("wbm fit", ours), ("FNO", fno)):
-            error, seconds = results.mean(f"{name}, {label}", partial(method, pair), [test])
-            row.append(f"{error:.4f} ({seconds:.0f} s)")
-        rows.append(row)
-    return table(("Problem", "Grid", "Samples", "wbm fit", "FNO"), rows)
+        error, seconds = results.mean(name, partial(ours, pair), [test])
+        grid = " x ".join(map(str, inputs.shape[1:]))
+        rows.append((name, grid, count, f"{error:.4f}", f"{seconds:.0f} s"))
+    return table(("Problem", "Grid", "Samples", "Error", "Fit"), rows)
 
 
 def main() -> None:

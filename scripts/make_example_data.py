@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,10 +44,10 @@ def hourly(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"time": times, "CO": co.round(2)})
 
 
-def fields(rng: np.random.Generator) -> dict[str, np.ndarray]:
+def fields(rng: np.random.Generator, count: int = 128, size: int = 16) -> dict[str, np.ndarray]:
     """Smooth random fields, and the same after diffusion."""
-    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(16, 1 / 16), np.fft.fftfreq(16, 1 / 16)))
-    spectrum = np.fft.fft2(rng.normal(size=(128, 16, 16))) / (1 + frequency) ** 2
+    frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(size, 1 / size)] * 2))
+    spectrum = np.fft.fft2(rng.normal(0, size / 16, (count, size, size))) / (1 + frequency) ** 2
     after = spectrum * np.exp(-0.1 * frequency**2)
     return {"before": np.fft.ifft2(spectrum).real, "after": np.fft.ifft2(after).real}
 
@@ -63,17 +64,19 @@ def main() -> None:
         "hourly.csv": hourly(rng),
         "checked.csv": readings(400, np.random.default_rng(1)),
     }
+    arrays: dict[str, dict[str, Any]] = {"heat.npz": fields(rng), "finer.npz": fields(rng, 20, 32)}
+    arrays["heat.npz"]["after"][:, 4:6, 9:12] = np.nan  # a dead part of the camera
     try:
-        for name in (*tables, "heat.npz"):
+        for name in (*tables, *arrays):
             check_output(options.folder / name, options.force)
     except InputError as error:
         parser.exit(1, f"error: {error}\n")
     options.folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         table.to_csv(options.folder / name, index=False)
-    heat = fields(rng)
-    np.savez(options.folder / "heat.npz", before=heat["before"], after=heat["after"])
-    print(f"Wrote {', '.join(tables)} and heat.npz to {options.folder}")
+    for name, pair in arrays.items():
+        np.savez(options.folder / name, **pair)
+    print(f"Wrote {', '.join([*tables, *arrays])} to {options.folder}")
 
 
 if __name__ == "__main__":

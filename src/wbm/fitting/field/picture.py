@@ -70,7 +70,7 @@ def _planes(
     # Quantiles, so that a spike takes no scale over.
     both = np.nanquantile([target, np.where(np.isnan(target), np.nan, ours)], [0.005, 0.995])
     worst = np.nanquantile(abs(ours - target), 0.995)
-    show(row[0], given, "cividis", None)
+    show(row[0], given, "magma", None)
     show(row[1], target, "viridis", both)
     show(row[2], ours, "viridis", both)
     show(row[3], ours - target, "RdBu_r", np.array([-worst, worst]))
