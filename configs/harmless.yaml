@@ -32,7 +32,7 @@ FieldFile:
   neutral: {axes: null}
   versions:
   - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
-  - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d]
+  - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d, ad80af5e29ec]
 FieldNetwork:
   versions:
   - [13fbe77cca16, 00f0917706cb]
