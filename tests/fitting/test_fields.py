@@ -17,6 +17,7 @@ from wbm.fitting.field.recipe import field_recipe
 from wbm.fitting.field.resolution import find_placement, predict_resampled, resample
 from wbm.fitting.objective import build_objective
 from wbm.fitting.settings import LOSSES
+from wbm.fitting.suspects import judge_whole
 from wbm.fitting.training import _Best
 from wbm.losses import MSELoss
 from wbm.objectives import GradientPenalty, Mixup
@@ -184,6 +185,18 @@ def test_only_mirrors_that_hold_are_used(operator, mirror):
 
 def test_a_network_that_has_learned_nothing_confirms_no_mirror():
     assert consulted(lambda x: x.cumsum(2), error=10)[0].mirrors == [Mirror()]
+
+
+@pytest.mark.parametrize(
+    ("count", "wrong", "times", "width"),
+    [(64, 1, 10, 0.3), (1000, 300, 7, 0.3), (1000, 2, 1e6, 0.3), (1000, 0, 1, 0.3), (500, 0, 1, 1)],
+)
+def test_whole_samples_are_judged_by_the_size_of_their_errors(count, wrong, times, width):
+    rows = np.arange(count)
+    unseen, junk = rows % 7 == 3, rows < wrong
+    sizes = np.exp(width * noise(count)) * np.where(junk, times, 1) * np.where(unseen, 5, 1)
+    found = judge_whole(np.zeros((count, 1)), sizes[:, None], np.ones(1), unseen).probability > 0.5
+    assert found[junk].sum() >= 0.98 * wrong and found[~junk].mean() <= 0.005
 
 
 def test_the_restart_schedule_is_two_cosines():

@@ -5,14 +5,15 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from wbm.files.splitting import MAX_GROUP, blocks
-from wbm.fitting.mixture import NEAR, Verdict, fit_errors
+from wbm.fitting.mixture import LEAST_JUNK, NEAR, ROUNDS, Verdict
 from wbm.fitting.settings import THRESHOLD
-from wbm.fitting.spread import Warp
 from wbm.losses.evidence.model import NoiseModel
 
 CALIBRATION_BATCHES = 64
+LEAST_WIDTH, JUNK_RANGE = 0.25, 4.0  # of the logarithms of whole samples' errors
 
 
 class Suspects(NamedTuple):
@@ -91,11 +92,17 @@ def judge_whole(
     """
     sizes = _apart(prediction / scale, targets / scale) + 1e-6
     distance = sizes / np.where(unseen, np.median(sizes[unseen]), np.median(sizes[~unseen]))
-    no_covariates = np.empty((len(sizes), 0))
-    # On the logarithmic scale, junk then lies at twice the typical error or more.
-    warp = Warp(knee=1e-3)
-    verdict = fit_errors(np.ones(len(sizes)), distance, no_covariates, warp=warp)[1]
-    return Verdict(verdict.probability * (distance > 1), distance)
+    logs = np.log(distance)
+    weights, share = 1.0 * (distance < NEAR), 0.05
+    # Good sizes are log-normal. Junk lies anywhere from `NEAR` typical errors upwards.
+    for _ in range(ROUNDS):
+        centre = np.average(logs, weights=weights)
+        width = max(np.sqrt(np.average((logs - centre) ** 2, weights=weights)), LEAST_WIDTH)
+        good = np.exp(-(((logs - centre) / width) ** 2) / 2) / (width * np.sqrt(2 * np.pi))
+        junk = share * expit(8 * (logs - centre - np.log(NEAR))) / JUNK_RANGE * (logs > centre)
+        probability = junk / (junk + (1 - share) * good + 1e-300)
+        weights, share = 1 - probability, np.clip(probability.mean(), LEAST_JUNK, 0.5)
+    return Verdict(probability, distance / np.exp(centre))
 
 
 def _owners(
