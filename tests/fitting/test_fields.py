@@ -83,6 +83,15 @@ def test_a_masked_rectangle_is_learned_in_its_units_and_its_faults_are_listed(su
         package.load("model").predict(a.swapaxes(1, 2))
 
 
+def test_markers_are_masked_in_a_stacked_array_as_in_a_file(succeed):
+    a = noise(40, 2, 6, 8)
+    u, a[::2, 0, 1], a[1, 1, 2] = a[:, :1].copy(), -9999, np.inf
+    np.savez("f.npz", a=a, u=u)
+    succeed("fit", "f.npz", *ROLES, "--missing", -9999, "--out", "model", "--epochs", 2)
+    succeed("predict", "model", "f.npz", "--out", "out.npz")
+    np.testing.assert_array_equal(package.load("model").predict(a), np.load("out.npz")["u"])
+
+
 def test_a_line_from_matlab_is_predicted_at_another_resolution(succeed):
     coarse, fine = arches(PLACES["edges"](13)).T, arches(PLACES["edges"](40), 5, seed=1).T
     savemat("f.mat", {"a": coarse, "u": -2 * coarse})

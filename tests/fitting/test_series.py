@@ -190,6 +190,17 @@ def test_counts_are_forecast_as_counts_despite_holes_and_beside_another_target()
     forecast = result.model.predict(frame)
     assert forecast.y[:5].tolist() == [0] * 5 and forecast.y[5:].isin([5, 6, 7]).all()
     np.testing.assert_allclose(forecast.z - 1e9, -np.arange(280, 287), atol=0.5)
+    pd.testing.assert_frame_equal(result.model.predict(frame.set_index("time")), forecast)
+
+
+def test_cleaning_a_spike_keeps_the_other_target_of_its_row(succeed):
+    frame = table(10 + noise(120)).assign(z=5 + noise(120, 1)).round({"y": 2, "z": 2})
+    frame.loc[50, "y"], frame.loc[80, "z"] = 40, 35
+    frame.to_csv("data.csv", index=False)
+    roles = ["--target", "y", "--target", "z", "--time", "time", "--horizon", 2]
+    succeed("fit", "data.csv", *roles, "--epochs", 1, "--cleaned", "clean.csv", "--out", "model")
+    frame.loc[50, "y"] = frame.loc[80, "z"] = np.nan
+    pd.testing.assert_frame_equal(pd.read_csv("clean.csv")[["y", "z"]], frame[["y", "z"]])
 
 
 def test_a_horizon_beyond_what_the_file_can_teach_is_refused():

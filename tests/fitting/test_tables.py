@@ -208,3 +208,34 @@ def test_train_and_fit_give_one_answer(succeed, rng, loss):
     run = package.load(record.parent)
     assert run.evaluate(run.config)["test_mae"] == pytest.approx(metrics["test_mae"])
     assert ": done" in succeed("train", *table, "picture=false", "model=mlp", "epochs=1")
+
+
+def test_a_cleaned_table_loses_only_the_wrong_cells_and_is_read_as_before(succeed, rng):
+    x = rng.normal(size=200).round(2)
+    frame = pd.DataFrame({"x": x, "y": 3 * x, "z": -x}) + rng.normal(0, 0.1, (200, 3))
+    frame.loc[10, "y"], frame.loc[20, "z"] = 40, 30
+    frame = frame.round(2).astype(str).replace(r"\.", ",", regex=True)
+    frame["sum"] = rng.choice(["-1.234,5", "2.000", "-,5", "-"], 200)
+    frame["dose"] = rng.choice(["-5 mg", "+2 mg", "3 mg"], 200)
+    frame["sign"] = rng.choice(["+", "=a", "b"], 200)
+    frame.to_csv("data.csv", sep=";", index=False)
+    options = ["--target", "y", "--target", "z", "--epochs", 40, "--cleaned", "clean.csv"]
+    assert "2 suspect targets" in succeed("fit", "data.csv", *options, "--out", "model")
+    rows = pd.read_csv("model/suspects.csv")
+    assert dict(zip(rows.line, rows.doubted, strict=True)) == {12: "y", 22: "z"}
+
+    frame.loc[10, "y"] = frame.loc[20, "z"] = ""
+    cleaned, numbers = pd.read_csv("clean.csv", sep=";", dtype=str).fillna(""), ["x", "y", "z"]
+    assert cleaned[numbers].equals(frame[numbers]) and "-1.234,5" in set(cleaned["sum"])
+    for name in ("data", "clean"):
+        succeed("predict", "model", f"{name}.csv", "--out", f"of {name}.csv")
+    assert Path("of clean.csv").read_text() == Path("of data.csv").read_text()
+
+
+def test_markers_are_missing_in_an_array_as_in_a_file(fitted, rng):
+    frame = pd.DataFrame(rng.normal(size=(100, 3)), columns=["a", "b", "y"])
+    frame.loc[:4, "a"], frame.loc[5:9, "b"] = -9999, 7.7
+    fitted(frame, "--missing", 7.7, epochs=2)
+    model, inputs = package.load("model"), frame[["a", "b"]].to_numpy()
+    for array in (inputs, inputs.astype(np.float32)):
+        np.testing.assert_allclose(model.predict(array)[:, 0], model.predict(frame).y, atol=1e-4)

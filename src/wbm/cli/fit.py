@@ -158,6 +158,9 @@ def _list_suspects(
         for index, name in enumerate(model.layout.targets):
             predicted = rounded(review.prediction[found.rows, index], model.targets.scale[index])
             columns += [(name, review.targets[found.rows, index]), (f"predicted {name}", predicted)]
+    if review.by_target is not None and len(names := np.array(model.layout.targets)) > 1:
+        doubted = review.by_target[found.rows] >= THRESHOLD
+        columns.append(("doubted", np.array(["; ".join(names[row]) for row in doubted], str)))
     if sheet:
         rows = sheet.lines.searchsorted(places)
         columns += [(name, sheet.cells(name).iloc[rows]) for name in sheet.find(keep)]
@@ -174,10 +177,13 @@ def _list_suspects(
 
 def _write_cleaned(path: Path, result: Fit, sheet: Sheet, threshold: float) -> None:
     review, layout = result.review, result.model.layout
-    wrong = np.isin(sheet.lines, review.places[review.verdict.probability >= threshold])
+    assert review.by_target is not None
+    doubted = review.by_target >= threshold
     columns = {name: sheet.cells(name) for name in sheet.names}
-    for name in layout.targets:
+    for name, rows in zip(layout.targets, doubted.T, strict=True):
+        wrong = np.isin(sheet.lines, review.places[rows])
         marked = np.isin(sheet.numbers(name), getattr(layout, "markers", {}).get(name, ()))
         columns[name] = columns[name].convert_dtypes().mask(wrong | marked)
-    write_csv(path, list(columns.items()))
-    print(f"Wrote {path}: every row, with the targets of {counted(wrong.sum(), 'suspect')} emptied")
+    # Between commas, a reader would take the thousands mark of 1.234 for a decimal point.
+    write_csv(path, list(columns.items()), ";" if sheet.separator == ";" else ",")
+    print(f"Wrote {path}: every row, with {counted(doubted.sum(), 'suspect target')} emptied")

@@ -10,6 +10,7 @@ from wbm.errors import require
 from wbm.files.arrays import read_arrays
 from wbm.files.axes import find_axes, spelling, stack, stacked_shape, unstack
 from wbm.files.limits import MIN_SAMPLES
+from wbm.files.numbers import is_marker
 from wbm.files.options import Names, Notation, Roles, numeric_markers
 from wbm.files.samples import FieldLayout, Samples
 from wbm.files.wording import counted, listed
@@ -95,13 +96,14 @@ def stacked(
             f"model was fitted on {wanted}. --axes gives another order",
         )
         part = array.astype(np.result_type(array.dtype, np.float32), order="C")
-        with np.errstate(over="ignore"):  # a marker is rounded as the file rounded it
-            markers = np.array(numeric_markers(notation.missing))
-            markers = markers.astype(array.dtype) if array.dtype.kind == "f" else markers
-        part[np.isin(part, markers) | np.isinf(part)] = np.nan
+        part[is_masked(array, notation)] = np.nan
         parts.append(part)
     check_grid(layout, parts[0].shape[2:], owner)
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def is_masked(array: np.ndarray, notation: Notation) -> np.ndarray:
+    return is_marker(array, numeric_markers(notation.missing)) | np.isinf(array)
 
 
 def check_grid(layout: FieldLayout, grid: Sequence[int], owner: object) -> None:

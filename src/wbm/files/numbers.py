@@ -1,5 +1,6 @@
 """Numbers as people write them: with either decimal mark, thousands marks, a sign and a unit."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -64,3 +65,11 @@ def _parts(text: pd.Series, digits: str) -> pd.DataFrame:
 
 def _floats(text: pd.Series) -> np.ndarray:
     return np.asarray(pa.array(text).cast(pa.float64())).copy()
+
+
+def is_marker(values: np.ndarray, markers: Sequence[float]) -> np.ndarray:
+    """A marker is rounded as the values' type rounded it."""
+    with np.errstate(over="ignore"):
+        return np.isin(
+            values, np.array(markers, values.dtype if values.dtype.kind == "f" else float)
+        )

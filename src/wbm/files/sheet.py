@@ -20,6 +20,7 @@ from wbm.files.labels import clashes, label
 from wbm.files.layout import Grid, column_names
 from wbm.files.options import NO_LABEL, NO_VALUE, Mark, Names, Notation, Roles, numeric_markers
 from wbm.files.wording import counted, find_name, folded, listed
+from wbm.files.writing import FORMULA
 
 LIMIT = r"(?i)[<>≤≥].*|n\.?d\.?|b?lo[dq]|bdl"
 SAMPLE = 2000  # cells that decide what a column holds
@@ -71,7 +72,7 @@ class Sheet:
         self.path, self.names, self.notes = path, tuple(grid.names), grid.notes
         self.read: Names = tuple(grid.cells.columns)  # the names, but for those left unread
         self.lines = grid.cells.index.to_numpy()
-        self._cells, self._separator = grid.cells.reset_index(drop=True), grid.separator
+        self._cells, self.separator = grid.cells.reset_index(drop=True), grid.separator
         self._given, self._earlier = given, earlier or Notation()
         self._later = earlier is not None
         missing = tuple(dict.fromkeys(self._earlier.missing + given.missing))
@@ -244,7 +245,7 @@ class Sheet:
             return "point"
         if len(self._marks) == 1:
             return next(iter(self._marks))
-        doubtful = self._marks or self._separator == ";" or text.str.contains(",").any()
+        doubtful = self._marks or self.separator == ";" or text.str.contains(",").any()
         if doubtful and not self._earlier.decimal:
             row = int(unclear.argmax())
             raise InputError(
@@ -277,6 +278,10 @@ def _tidy(column: pd.Series) -> pd.Series:
     text = pa.array(column if column.dtype == TEXT else column.astype("string")).cast(pa.string())
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"\p{Zs}", " ")
+    if pc.any(
+        pc.starts_with(text, "'")
+    ).as_py():  # as `write_csv` guards -5 mg against spreadsheets
+        text = pc.replace_substring_regex(text, f"^'{FORMULA.removeprefix('^')}", r"\1")
     return pd.Series(pc.ascii_trim(text, " \t\r\n\v\f\0"), column.index, TEXT)
 
 

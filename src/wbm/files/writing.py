@@ -14,7 +14,7 @@ from wbm.files.wording import folded
 from wbm.storage import replacing
 
 FORMULA = "^([\\s\\pZ]*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])"
-PLAIN_NUMBER = r"^[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?$"
+PLAIN_NUMBER = r"^[+-]?(\d+([.,]\d{3})*([.,]\d*)?|[.,]\d+)([eE][+-]?\d+| ?%)?$"
 
 
 def check_output(path: Path, force: bool, inputs: Sequence[Path] = ()) -> None:
@@ -34,7 +34,7 @@ def check_output(path: Path, force: bool, inputs: Sequence[Path] = ()) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}") from None
 
 
-def write_csv(path: Path, columns: Sequence[tuple[str, Any]]) -> None:
+def write_csv(path: Path, columns: Sequence[tuple[str, Any]], separator: str = ",") -> None:
     """Each column is a name and an array, a Series or a list. NaN and NA become empty cells."""
     import pyarrow as pa
     from pyarrow import csv
@@ -42,7 +42,8 @@ def write_csv(path: Path, columns: Sequence[tuple[str, Any]]) -> None:
     names = _inert(_distinct(name for name, _ in columns)).to_pylist()
     table = pa.table([_inert(cells) for _, cells in columns], names)
     with replacing(path) as partial, partial.open("wb") as file:
-        csv.write_csv(table, file)  # it quotes all text, so no line end in it can start a cell
+        # It quotes all text, so no line end in it can start a cell.
+        csv.write_csv(table, file, csv.WriteOptions(delimiter=separator))
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

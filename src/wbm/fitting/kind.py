@@ -143,6 +143,10 @@ class Kind(ABC):
         """Whether ``data`` is an array of samples, as ``predict`` wants it."""
         return isinstance(data, np.ndarray)
 
+    def blanked(self, model: Model, inputs: np.ndarray) -> np.ndarray:
+        """An array that it ``takes``, with NaN for the fitted file's markers of missing values."""
+        return inputs
+
     def as_told(self, model: Model, notation: Notation) -> Model:
         """The model, for a new file of which the user has said this."""
         return model

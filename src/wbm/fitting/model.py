@@ -60,6 +60,7 @@ class Model:
         """
         if not self.kind.takes(self, data):
             return self.kind.predict_data(self, data, interval)
+        data = self.kind.blanked(self, data)
         prediction = self.kind.predict(self, data)
         if interval is None:
             return prediction

@@ -37,6 +37,7 @@ class Review:
     groups: np.ndarray | None = None
     exchangeable: bool = True  # whether a target can be another sample's
     in_stretch: np.ndarray | None = None  # of neighbouring rows that are off together
+    by_target: np.ndarray | None = None  # the probability for each of a row's targets
 
     def suspects(self, threshold: float = THRESHOLD) -> Suspects:
         """With ``groups``, matching tells mis-paired targets from outlying ones.
@@ -73,9 +74,9 @@ class Review:
         return points, values
 
 
-def combined(verdicts: list[Verdict]) -> Verdict:
-    """A row is as doubtful as the worst of its targets."""
-    return Verdict(*(np.max(part, axis=0) for part in zip(*verdicts, strict=True)))
+def worst(verdict: Verdict) -> Verdict:
+    """For ``(rows, targets)``: a row is as doubtful as the worst of its targets."""
+    return Verdict(*(part.max(1) for part in verdict))
 
 
 def _apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -156,6 +156,10 @@ class FieldKind(Kind):
         stacked = isinstance(data, np.ndarray) and data.ndim == 4 and data.shape[1] == channels
         return stacked and len(data) > 0
 
+    def blanked(self, model: Model, inputs: np.ndarray) -> np.ndarray:
+        masked = fields.is_masked(inputs, model.layout.remembered)
+        return np.where(masked, np.nan, inputs) if masked.any() else inputs
+
     def predict(self, model: Model, inputs: np.ndarray) -> np.ndarray:
         layout, arguments = _layout(model), model.architecture.arguments
         grid, fitted = inputs.shape[2:], fields.grid_of(layout)

@@ -219,7 +219,8 @@ class SeriesKind(Kind):
             isinstance(data, pd.DataFrame),
             f"This model takes a DataFrame with its columns, not {type(data).__name__}",
         )
-        found = self._forecast(model, data, Notation(), interval)
+        indexed = [name for name in data.index.names if name and name not in data.columns]
+        found = self._forecast(model, data.reset_index(indexed), Notation(), interval)
         for note in found.notes:
             if note.startswith("Warning: "):
                 warnings.warn(note.removeprefix("Warning: "), stacklevel=3)
@@ -234,7 +235,7 @@ class SeriesKind(Kind):
         windows, notes = latest(panel, layout.look_back if _is_format_1(model) else FEWEST_STEPS)
         read: Any = format1.with_history(windows, panel) if _is_format_1(model) else windows
         forecast = self.predict(model, read)
-        values = [forecast, *(model.interval(read, forecast, level) if level else ())]
+        values = [forecast, *(model.interval(read, forecast, level) if level is not None else ())]
         names: list[str] = []
         times: list[Any] = []
         for index, origin in zip(windows.series, windows.origins, strict=True):

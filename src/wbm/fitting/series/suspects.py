@@ -7,7 +7,7 @@ from wbm.files.series.prepared import tiled
 from wbm.files.series.reading import Panel
 from wbm.files.series.windows import Windows, chunks
 from wbm.fitting.mixture import Verdict, fit_errors
-from wbm.fitting.suspects import Review, combined
+from wbm.fitting.suspects import Review, worst
 
 
 def review(features: Features, panel: Panel) -> Review:
@@ -38,5 +38,6 @@ def review(features: Features, panel: Panel) -> Review:
         verdicts.append(Verdict(np.minimum(verdict[0], spike), verdict[1]))
     lines = np.concatenate([series.lines for series in panel.series])
     read = np.flatnonzero(~np.isnan(readings).all(1))
-    worst = Verdict(*(part[read] for part in combined(verdicts)))
-    return Review(lines[read], readings[read], expected[read], worst, exchangeable=False)
+    each = Verdict(*(np.column_stack(part)[read] for part in zip(*verdicts, strict=True)))
+    judged = lines[read], readings[read], expected[read]
+    return Review(*judged, worst(each), exchangeable=False, by_target=each.probability)

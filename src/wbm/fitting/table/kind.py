@@ -12,7 +12,8 @@ from torch import nn
 from wbm.data.base import Split
 from wbm.errors import require
 from wbm.files.encoding import Encoding
-from wbm.files.options import Notation, Roles
+from wbm.files.numbers import is_marker
+from wbm.files.options import Notation, Roles, numeric_markers
 from wbm.files.prepared import MEMBERS, Prepared
 from wbm.files.samples import Samples, TableLayout
 from wbm.files.sheet import Sheet
@@ -26,7 +27,7 @@ from wbm.fitting.mixture import Verdict
 from wbm.fitting.model import Model
 from wbm.fitting.objective import build_objective
 from wbm.fitting.settings import Settings
-from wbm.fitting.suspects import Review
+from wbm.fitting.suspects import Review, worst
 from wbm.fitting.table import baselines, format1
 from wbm.fitting.table.network import CHUNK, TableEnsemble
 from wbm.fitting.table.novelty import warnings
@@ -93,8 +94,8 @@ class TableKind(Kind):
         return model, HeldOut(np.arange(len(samples)), prediction)
 
     def review(self, model: Model, samples: Samples, held: HeldOut, verdict: Verdict) -> Review:
-        worst = Verdict(*(part.max(1) for part in verdict))
-        return Review(samples.places, samples.targets, held.prediction, worst, samples.groups)
+        rows = samples.places, samples.targets, held.prediction
+        return Review(*rows, worst(verdict), samples.groups, by_target=verdict.probability)
 
     def second_look(self, review: Review, samples: Samples, settings: Settings) -> Review:
         return with_stretches(review, samples, settings)
@@ -151,11 +152,7 @@ class TableKind(Kind):
         return super().baselines(model, inputs)
 
     def predict(self, model: Model, inputs: np.ndarray) -> np.ndarray:
-        count = len(model.layout.inputs)
-        require(
-            inputs.ndim == 2 and inputs.shape[1] == count and len(inputs) > 0,
-            f"This model takes rows of {counted(count, 'input')}, and got the shape {inputs.shape}",
-        )
+        _check_shape(_layout(model), inputs)
         network, dtype = model.network, torch.float32
         if len(inputs) <= MOST_EXACT or not isinstance(network, TableEnsemble):
             # In float32 a row's last digits would depend on which rows share its batch.
@@ -163,6 +160,16 @@ class TableKind(Kind):
         blocks = (inputs[start : start + BLOCK] for start in range(0, len(inputs), BLOCK))
         rows = (torch.from_numpy(model.inputs.apply(block)).to(dtype) for block in blocks)
         return _in_units(model, np.concatenate([predict(network, x, CHUNK // 2) for x in rows]))
+
+    def blanked(self, model: Model, inputs: np.ndarray) -> np.ndarray:
+        layout = _layout(model)
+        _check_shape(layout, inputs)
+        declared, marked = numeric_markers(layout.remembered.missing), np.zeros(inputs.shape, bool)
+        for index, name in enumerate(layout.inputs):
+            if name not in layout.levels and name not in layout.dates:
+                markers = [*declared, *layout.markers.get(name, ())]
+                marked[:, index] = is_marker(inputs[:, index], markers)
+        return np.where(marked, np.nan, inputs) if marked.any() else inputs
 
     def covariates(self, inputs: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         return inputs
@@ -205,6 +212,14 @@ class TableKind(Kind):
 def _layout(model: Model) -> TableLayout:
     assert isinstance(model.layout, TableLayout)
     return model.layout
+
+
+def _check_shape(layout: TableLayout, inputs: np.ndarray) -> None:
+    count = len(layout.inputs)
+    require(
+        inputs.ndim == 2 and inputs.shape[1] == count and len(inputs) > 0,
+        f"This model takes rows of {counted(count, 'input')}, and got the shape {inputs.shape}",
+    )
 
 
 def _in_units(model: Model, scaled: np.ndarray) -> np.ndarray:

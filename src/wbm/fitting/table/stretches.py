@@ -40,14 +40,19 @@ def with_stretches(review: Review, samples: Samples, settings: Settings) -> Revi
     blocked = _held_out_in_blocks(samples[order], block, settings)
     probability, distance = (part.copy() for part in review.verdict)
     prediction, in_stretch = review.prediction.copy(), np.zeros(len(order), bool)
+    assert review.by_target is not None
+    by_target = review.by_target.copy()
     for index in serial:
         found = _judge(blocked[:, index], samples.targets[order, index], block)
+        by_target[order, index] = np.maximum(by_target[order, index], found.probability)
         surer = found.probability > probability[order]
         rows = order[surer]
         probability[rows], distance[rows] = found.probability[surer], found.distance[surer]
         prediction[rows, index], in_stretch[rows] = blocked[surer, index], True
     verdict = Verdict(probability, distance)
-    return replace(review, prediction=prediction, verdict=verdict, in_stretch=in_stretch)
+    return replace(
+        review, prediction=prediction, verdict=verdict, in_stretch=in_stretch, by_target=by_target
+    )
 
 
 def _is_serial(targets: np.ndarray) -> bool:
