@@ -32,7 +32,7 @@ FieldFile:
   neutral: {axes: null}
   versions:
   - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
-  - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d, ad80af5e29ec]
+  - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d, ad80af5e29ec, ef09c1da67b8]
 FieldNetwork:
   versions:
   - [13fbe77cca16, 00f0917706cb]
@@ -98,6 +98,7 @@ SeriesFile:
   - [9a3d68726010]
   - [f973ae1e450e]
   - [3b659427b1b0]
+  - [5dd0174ad43d]
 Shift:
   versions:
   - [1d50eb6569f9]
@@ -121,6 +122,7 @@ TableFile:
   - [e7689fe363cf, f2de3d11b89b]
   - [be798f475f8c, ac126a3ab6dd]
   - [7602ad0e1597, 2ffaaca7448f]
+  - [52ea490454dd]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]
