@@ -18,7 +18,7 @@ navier_stokes: {<<: *field, time: 0.1, resolution: 32}
 ett: {look_back: 48, horizon: 12, stride: 64, epochs: 3, batch_size: 16, learning_rate: 0.01}
 friedman: {train: 128, epochs: 3, batch_size: 16, learning_rate: 0.01}
 table: {epochs: 2, batch_size: 32, learning_rate: 0.01}
-series: {epochs: 1, batch_size: 64, learning_rate: 0.01}
+series: {epochs: 8, batch_size: 64, learning_rate: 0.01}
 fields: *field
 cifar:
   train: 32

@@ -38,6 +38,15 @@ def validation_mae(printed):
     return float(re.search(r"Validation MAE of y: (\S+),", printed)[1])
 
 
+def test_a_row_that_lacks_an_input_is_accused_only_of_what_no_value_explains(fitted, rng):
+    frame = pd.DataFrame(rng.uniform(-1, 1, (600, 2)), columns=["a", "b"])
+    frame.loc[:5, "a"] = [0.9, -0.9, 0.8, -0.8, 0.7, 0.7]
+    frame["y"] = 5 * frame.a + frame.b + rng.normal(0, 0.05, 600)
+    frame.loc[:5, "a"], frame.loc[[5, 6], "y"] = np.nan, 40
+    fitted(frame)
+    assert sorted(pd.read_csv("model/suspects.csv").line) == [7, 8]
+
+
 def test_a_member_never_trains_on_its_fold_and_alone_predicts_it():
     network = TableEnsemble(numbers=0, plain=1, levels=[], zeros=[0.0], depth=0)
     network.biases[0].data = torch.arange(5.0).view(5, 1, 1)  # each member answers its number

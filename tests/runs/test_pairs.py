@@ -1,7 +1,7 @@
 """Every loss on every data set: it trains, or it is refused before training."""
 
 import copy
-from itertools import product
+from itertools import accumulate, product
 from pathlib import Path
 
 import numpy as np
@@ -71,12 +71,15 @@ def configure(tmp_path_factory):
     np.savez(folder / "fields.npz", before=fields, after=fields.transpose(0, 2, 1))
     cycle = pd.DataFrame({"hour": np.arange(400), "y": np.sin(np.arange(400) / 3)})
     cycle.assign(x=2 * cycle.y).to_csv(folder / "cycle.csv", index=False)
+    # The forecaster solves for what is linear before it trains, so this series is not.
+    chaos = accumulate(range(399), lambda y, _: 3.9 * y * (1 - y), initial=0.3)
+    cycle.assign(y=list(chaos)).to_csv(folder / "chaos.csv", index=False)
     table = [f"path={folder}/cycle.csv", "target=y"]
     files = {
         "dataset=etth1": ["verify=false"],
         "dataset=etth2": ["verify=false"],
         "dataset=table": [*table, "drop=hour"],
-        "dataset=series": [*table, "time=hour", "horizon=4"],
+        "dataset=series": [f"path={folder}/chaos.csv", "target=y", "time=hour", "horizon=1"],
         "dataset=fields": [f"path={folder}/fields.npz", "input=before", "target=after"],
     }
 

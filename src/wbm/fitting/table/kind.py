@@ -1,6 +1,7 @@
 """Fitting, comparing and predicting tables."""
 
 import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from wbm.fitting.objective import build_objective
 from wbm.fitting.settings import Settings
 from wbm.fitting.suspects import Review, worst
 from wbm.fitting.table import baselines, format1
+from wbm.fitting.table.gaps import excused
 from wbm.fitting.table.network import CHUNK, TableEnsemble
 from wbm.fitting.table.novelty import warnings
 from wbm.fitting.table.recipe import always_matches, table_recipe
@@ -94,6 +96,7 @@ class TableKind(Kind):
         return model, HeldOut(np.arange(len(samples)), prediction)
 
     def review(self, model: Model, samples: Samples, held: HeldOut, verdict: Verdict) -> Review:
+        verdict = excused(verdict, samples.inputs, samples.targets, partial(self.predict, model))
         rows = samples.places, samples.targets, held.prediction
         return Review(*rows, worst(verdict), samples.groups, by_target=verdict.probability)
 
