@@ -100,6 +100,8 @@ def test_a_line_from_matlab_is_predicted_at_another_resolution(succeed):
     assert "--grid edges" in succeed("predict", "model", "fine.mat", "--out", "out.mat")
     assert np.abs(loadmat("out.mat")["u"] + 2 * fine).mean() < 0.1 * np.abs(2 * fine).mean()
     assert "--grid cells" in succeed("evaluate", "model", "fine.mat", "--grid", "cells")
+    with pytest.raises(InputError, match="only on the fitted grid"):
+        package.load("model").predict({"a": fine}, interval=0.9)
 
 
 def test_compare_and_train_take_masks(succeed):

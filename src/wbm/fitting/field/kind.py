@@ -213,6 +213,12 @@ class FieldKind(Kind):
         return found[layout.targets[0]] if interval is None else tuple(found.values())
 
     def _arrays(self, model: Model, inputs: np.ndarray, level: float | None) -> dict[str, Any]:
+        fitted = fields.grid_of(_layout(model))
+        require(
+            level is None or inputs.shape[2:] == fitted,
+            f"Intervals are known only on the fitted grid, {fields.points(fitted)}: the error of "
+            "resampling was never measured. Predict without an interval, or fit on this grid",
+        )
         prediction = self.predict(model, inputs)
         ends = () if level is None else model.interval(inputs, prediction, level)
         return {
@@ -271,8 +277,7 @@ def _notes(model: Model, inputs: np.ndarray) -> list[str]:
     fitted, placement = fields.grid_of(_layout(model)), _geometry(model)[0]
     return [
         f"The model was fitted on {fields.points(fitted)}, so the fields are resampled, as grids "
-        f"that {PLACEMENTS[placement]} (--grid {placement}). Errors may be larger than the "
-        "intervals say."
+        f"that {PLACEMENTS[placement]} (--grid {placement})."
     ] * (inputs.shape[2:] != fitted)
 
 
