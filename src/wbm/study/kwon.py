@@ -28,16 +28,18 @@ EXPERIMENTS = {
     "cifar10_sizes": "CIFAR-10 at the other training sizes",
     "cifar100": "CIFAR-100",
 }
+# Any column outside the metrics would pass for a setting.
+ACCURACY, LOST, GRADIENT = "metrics.accuracy", "metrics.lost", "metrics.gradient"
 
 
 def _runs(study: Study, experiment: str) -> pd.DataFrame:
-    """``lost`` is a model's accuracy on clean images over that on the run's."""
+    """``LOST`` is a model's accuracy on clean images over that on the run's."""
     runs = labelled(study.runs(experiment))
     looks = runs.look.where(runs.added, runs.method.map(LOOKS.get))
-    runs = runs.assign(look=looks, accuracy=100 - runs.error.clip(upper=100))
+    runs = runs.assign(look=looks, **{ACCURACY: 100 - runs.error.clip(upper=100)})
     model = ["dataset.train", "method", "seed", "added"]
-    clean = runs.accuracy.where(runs.noise == "none").groupby([runs[name] for name in model])
-    return runs.assign(lost=clean.transform("first") / runs.accuracy)
+    clean = runs[ACCURACY].where(runs.noise == "none").groupby([runs[name] for name in model])
+    return runs.assign(**{LOST: clean.transform("first") / runs[ACCURACY]})
 
 
 def accuracy(study: Study) -> Part:
@@ -48,13 +50,13 @@ def accuracy(study: Study) -> Part:
             ours, theirs = LOOKS[method].title, LOOKS[other].title
             claim = f"{ours} loses less accuracy than {theirs} to salt and pepper on {data}"
             ratio = f"clean over noisy accuracy, {ours} / {theirs}"
-            finding = versus(omit(runs, noise="none"), method, other, score="lost")
+            finding = versus(omit(runs, noise="none"), method, other, score=LOST)
             key = f"kwon-{experiment}-{ours.lower()}"
             yield Claim(key, "Kwon, slides 14, 15", claim, ratio, LOWER, finding)
         rows += [
             {"Data": name, "Training images": f"{size:g}", "Salt and pepper": f"{sigma:.0%}"}
             | {"Set-up": setup(level)}
-            | {shown.title: typical(ones.accuracy) for shown, ones in series(level)}
+            | {shown.title: typical(ones[ACCURACY]) for shown, ones in series(level)}
             for (name, size, sigma), level in runs.groupby(["data", "dataset.train", "sigma"])
             if level.error.notna().any()
         ]
@@ -68,15 +70,15 @@ def accuracy(study: Study) -> Part:
 def gradients(study: Study) -> Part:
     runs = pick(_runs(study, "cifar10"), noise="none")
     quartiles = [by_epoch(runs, f"input_gradient_p{p}").dropna(how="all") for p in (25, 50, 75)]
-    runs = runs.assign(gradient=quartiles[1].iloc[-1] if len(quartiles[1]) else np.nan)
+    runs = runs.assign(**{GRADIENT: quartiles[1].iloc[-1] if len(quartiles[1]) else np.nan})
     for method, other in PAIRS.items():
         ours, theirs = LOOKS[method].title, LOOKS[other].title
         claim = f"{ours} has smaller input gradients than {theirs} on CIFAR-10"
         ratio = f"median largest gradient entry, {ours} / {theirs}"
-        finding = versus(runs, method, other, score="gradient")
+        finding = versus(runs, method, other, score=GRADIENT)
         key = f"kwon-cifar10-{ours.lower()}-gradient"
         yield Claim(key, "Kwon, slide 16", claim, ratio, LOWER, finding)
-    runs = runs[runs.gradient.notna().groupby(runs.method).transform("all")]
+    runs = runs[runs[GRADIENT].notna().groupby(runs.method).transform("all")]
     if runs.empty:
         return
     figure, (axes,) = panels()
