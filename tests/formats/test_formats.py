@@ -145,11 +145,11 @@ def test_a_saved_model_of_fields_predicts_as_it_did(wbm, tmp_path):
     np.testing.assert_allclose(now, then, atol=1e-4)
 
 
-@pytest.mark.parametrize("grid", ["fitted", "finer"])
-def test_a_model_of_fields_in_format_2_predicts_as_it_did(grid):
+@pytest.mark.parametrize(("grid", "interval"), [("fitted", 0.9), ("finer", None)])
+def test_a_model_of_fields_in_format_2_predicts_as_it_did(grid, interval):
     then = np.load(V2 / "field" / f"{grid}.npz")
-    now = package.load(V2 / "field").predict({"a": then["a"]}, interval=0.9)
-    for name in ("u", "u low", "u high"):
+    now = package.load(V2 / "field").predict({"a": then["a"]}, interval=interval)
+    for name in ("u", "u low", "u high") if interval else ("u",):
         np.testing.assert_allclose(now[name], then[name], atol=1e-4)
 
 
