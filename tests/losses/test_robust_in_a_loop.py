@@ -148,11 +148,11 @@ class WithLoss(nn.Module):
         return self.loss(self.line(x), y)
 
 
-def fit_sum(module, junk, seed, accumulate=1):
+def fit_sum(module, junk, seed, accumulate=1, steps=300):
     """Train on the sum of three inputs, with a share ``junk`` of the targets shifted."""
     optimizer = torch.optim.Adam(module.parameters(), 0.03)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 300)
-    for step in range(300):
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
+    for step in range(steps):
         for part in range(accumulate):
             x, (error, chance) = torch.randn(
                 5, 32 // accumulate, generator=stream(seed, step, part)
@@ -173,7 +173,8 @@ def test_accumulating_gradients_keeps_the_discount():
 def one_rank(rank, folder):
     dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
     module = WithLoss()
-    fit_sum(nn.parallel.DistributedDataParallel(module), (0, 0.35)[rank], rank)
+    # With one target at this batch size, the discount takes 1,000 steps to fade in.
+    fit_sum(nn.parallel.DistributedDataParallel(module), (0, 0.35)[rank], rank, steps=1200)
     torch.save((module.loss.junk_share, module.line.bias.item()), folder / f"{rank}.pt")
     dist.destroy_process_group()
 
