@@ -27,6 +27,7 @@ from wbm.fitting.settings import Settings
 
 FITTED, SPIKED, MOST_WINDOWS = 0.7, 0.1, 6000
 BASELINES, HORIZONS, SPIKES = (LAST, SEASONAL, RIDGE), (1, 24, 96), ("large", "cauchy")
+HOURS = (10**3, 10**4, 10**5, 10**6)
 GENERATED = {"monthly": 12, "daily": 14, "walk": 7, "counts": 7, "shops": 7}  # and their horizons
 
 
@@ -153,7 +154,7 @@ def _fit_hours(count: int, seconds: Path) -> Iterator[None]:
     hours = np.arange(count)
     values = np.sin(hours * np.pi / 12) + 0.2 * np.random.default_rng(0).normal(size=count)
     path = seconds.with_suffix(".csv")
-    times = pd.date_range("1950", periods=count, freq="h")
+    times = pd.date_range("1900", periods=count, freq="h")
     pd.DataFrame({"time": times, "y": values.round(3)}).to_csv(path, index=False)
     started = time.process_time()
     fit(KIND.read(path, Roles(targets=("y",), time=("time",), horizon=24), Notation()), Settings())
@@ -170,7 +171,7 @@ def report_speed(cache: Cache) -> None:
             )
             return {"seconds": float(seconds.read_text()), "peak": peak}
 
-    costs = {n: kept(cache, "speed", n, measure=partial(cost, n)) for n in (10**3, 10**4, 10**5)}
+    costs = {n: kept(cache, "speed", n, measure=partial(cost, n)) for n in HOURS}
     rows = [(f"{n:,}", f"{c['seconds']:.0f} s", f"{c['peak']:,.0f} MiB") for n, c in costs.items()]
     print(measure.table(["Hours", "CPU time", "Peak memory"], rows))
 

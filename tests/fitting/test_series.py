@@ -7,8 +7,9 @@ import pytest
 import wbm as package
 from wbm.errors import InputError
 from wbm.files.options import Notation, Roles
+from wbm.files.series.spikes import Spikes
 from wbm.fitting.fit import fit
-from wbm.fitting.series import baselines
+from wbm.fitting.series import baselines, errors
 from wbm.fitting.series.kind import KIND
 from wbm.fitting.settings import Settings
 
@@ -53,6 +54,21 @@ def test_a_level_shift_is_followed_and_a_spike_is_not():
     assert not len(result.review.suspects().rows)
     values[-1] += 50
     assert result.model.predict(table(values, "h")).y.between(19, 21).all()
+
+
+@pytest.mark.parametrize(("jump", "moved"), [(-6, 0), (-20, -20)])
+def test_the_history_follows_only_a_jump_to_a_level_that_it_has_not_seen(jump, moved):
+    values = 4 * np.cos(np.arange(-290, 10) * np.pi / 50) + 0.05 * noise(300)
+    values[-10:] += jump
+    shift = Spikes.of(values[None], None, 1, True).clean(values[None], None).shift
+    np.testing.assert_allclose(shift[0, :280], moved, atol=0.5)
+
+
+def test_far_errors_go_by_the_wandering_and_near_ones_by_the_last_steps():
+    jitter = noise(430)
+    windows = np.stack([jitter, jitter + 10 * np.sin(np.arange(430) / 20)])[..., None]
+    calm, wandering = errors.units(windows, 30, 1)[..., 0]
+    assert wandering[0] < 1.2 * calm[0] and wandering[-1] > 3 * calm[-1]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from wbm.files.options import Order
 
+ARROW_TEXT = pd.ArrowDtype(pa.string())  # whose patterns run without Python
 CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AaPp][Mm])?"
 ZONE = r"Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?"
 STAMP = rf"^(?P<day>.*?)(?:[ T,]+(?P<clock>{CLOCK}|\d\d? ?[AaPp][Mm]) ?(?P<zone>{ZONE})?)?$"
@@ -35,7 +36,7 @@ FORMATS = [
 ORDERED = {"day-first": ["%d %m %Y", "%d %m %y"], "month-first": ["%m %d %Y", "%m %d %y"]}
 # A word, a number, a version such as 1.2.10, and Jan-05 may all be something else.
 NO_DATE = r"\D*|-?\d*[.,]?\d+|\d\.\d+\.\d\d|\d+\.\d\.\d\d|\D+\d\d?"
-YEAR_LAST = r"^(?:[A-Za-z]+,? )?(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
+YEAR_LAST = r"^(?:[A-Za-z]+,? )?(?P<first>\d\d?)[./-](?P<second>\d\d?)[./-](?:\d{4}|\d\d)\b"
 COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?"  # 202401, 20240131, 2024013123
 SERIALS = (25569, 62000)
 # Numbers that count time: the range of about 1970 to 2070, the unit and the start of the count.
@@ -71,7 +72,8 @@ def from_numbers(values: np.ndarray) -> pd.DatetimeIndex | None:
 
 def evident_order(text: pd.Series) -> tuple[Order | None, pd.Series]:
     """The order that days above 12 show, and which cells depend on the order."""
-    first, second = (text.str.extract(YEAR_LAST)[part].astype(float) for part in (0, 1))
+    parts = text.astype(ARROW_TEXT).str.extract(YEAR_LAST).astype("Float64").astype(float)
+    first, second = parts["first"], parts["second"]
     lead = (first > 12).sum() - (second > 12).sum()
     order: Order = "day-first" if lead >= 0 else "month-first"
     return order if (first > 12).any() or (second > 12).any() else None, (first - second).abs() > 0
@@ -86,7 +88,7 @@ def mostly_dates(text: pd.Series) -> bool:
 
 def from_text(text: pd.Series, order: Order | None) -> pd.DatetimeIndex:
     """NaT for what is no date. Times with an offset stay in their zone."""
-    text = text.astype(pd.ArrowDtype(pa.string()))
+    text = text.astype(ARROW_TEXT)
     for spelling, plain in RESPELLINGS.items():
         text = text.str.replace(spelling, plain, regex=True)
     parts = text.str.extract(STAMP).fillna("")

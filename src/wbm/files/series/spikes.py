@@ -223,7 +223,7 @@ def _between_neighbours(values: np.ndarray, good: np.ndarray, momentum: float) -
 
 
 def _shift(rest: np.ndarray, good: np.ndarray) -> np.ndarray:
-    """A lasting step that dwarfs all others in its window, for each reading before it."""
+    """A lasting step to a new level that dwarfs all other steps, for each reading before it."""
     steps, rows = np.diff(rest, prepend=rest[:, :1]), np.arange(len(rest))[:, None]
     length = steps.shape[1]
     place = np.abs(steps).argmax(1, keepdims=True)
@@ -235,7 +235,9 @@ def _shift(rest: np.ndarray, good: np.ndarray) -> np.ndarray:
     size = later - earlier
     lasting = np.abs(median(rest[:, -3:]) - later) < np.abs(size) / 2
     enough = (after.sum(1) >= 3) & (good.sum(1) >= BLOCK)
-    return (size * (lasting & enough & (np.abs(size) > 2 * others)))[:, None] * (lags < 0)
+    # A series that has been near that level before may well come back from it.
+    new = np.where(lags < -2, np.abs(rest - later[:, None]), np.inf).min(1) > np.abs(size) / 4
+    return (size * (lasting & enough & new & (np.abs(size) > 2 * others)))[:, None] * (lags < 0)
 
 
 def _recurring(flagged: np.ndarray, rest: np.ndarray, clock: np.ndarray) -> list[int]:
