@@ -36,9 +36,10 @@ def drift(rng: np.random.Generator, count: int) -> Pair:
     return start, np.tanh(fft.ifft2(fft.fft2(start) * step).real)
 
 
-def poisson(rng: np.random.Generator, count: int) -> Pair:
-    """Poisson's equation at the centres of 64 x 64 cells, with zero on the walls."""
-    source, k = _random(rng, count, 2, 96, 96)[:, :64, :64], np.arange(1, 65)
+def poisson(rng: np.random.Generator, count: int, side: int = 64) -> Pair:
+    """Poisson's equation at the centres of a square's cells, with zero on the walls."""
+    wider = 3 * side // 2  # so that the source is not periodic
+    source, k = _random(rng, count, 2, wider, wider)[:, :side, :side], np.arange(1, side + 1)
     return source, fft.idstn(fft.dstn(source, axes=(1, 2)) / (k**2 + k[:, None] ** 2), axes=(1, 2))
 
 

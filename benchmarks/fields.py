@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from benchmarks.field_problems import PROBLEMS, Pair
-from benchmarks.measure import table
+from benchmarks.field_problems import PROBLEMS, Pair, poisson
+from benchmarks.measure import cost, table
 from wbm.data.base import Split
 from wbm.files.fields import read_fields
 from wbm.files.options import Notation, Roles
@@ -27,7 +27,8 @@ from wbm.training import Recipe, predict
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 
-SECTIONS = ("darcy", "corrupted", "generated")
+SECTIONS = ("darcy", "corrupted", "generated", "speed")
+SIZES = ((100, 32), (1000, 32), (10_000, 32), (100, 100), (100, 320))  # samples, and points a side
 CORRUPTED, TESTS = 0.3, 100
 FAULTS: dict[str, Callable[[np.random.Generator, np.ndarray], np.ndarray]] = {
     "Mis-paired": lambda rng, y: np.roll(y, 1, axis=0),
@@ -141,6 +142,21 @@ def generated(results: Results, _: Path) -> str:
     return table(("Problem", "Grid", "Samples", "Error", "Fit"), rows)
 
 
+def _fit_poisson(count: int, side: int) -> Callable[[], object]:
+    rng = np.random.default_rng(0)
+    parts = zip(*(poisson(rng, 10, side) for _ in range(count // 10)), strict=True)
+    inputs, targets = (np.concatenate(part, dtype=np.float32) for part in parts)
+    return partial(ours, (inputs, targets), 0)
+
+
+def speed(_results: Results, _: Path) -> str:
+    rows = []
+    for count, side in SIZES:
+        seconds, peak = cost(partial(_fit_poisson, count, side))
+        rows.append((f"{count:,}", f"{side} x {side}", f"{seconds:.0f} s", f"{peak:,.0f} MiB"))
+    return table(("Samples", "Grid", "Fit", "Peak memory"), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -152,12 +168,12 @@ def main() -> None:
     sections, folder = options.sections or SECTIONS, options.data_dir / "fields"
     if set(sections) - set(SECTIONS):
         parser.error(f"the sections are {', '.join(SECTIONS)}")
-    if set(sections) != {"generated"} and not (folder / "darcy_train_16.npz").exists():
+    if {"darcy", "corrupted"} & set(sections) and not (folder / "darcy_train_16.npz").exists():
         parser.error(f"{folder} lacks the Darcy files; docs/fields.md names them")
     torch.set_num_threads(1)
     results = Results(options.results, options.seeds)
     for section in sections:
-        measure = dict(zip(SECTIONS, (darcy, corrupted, generated), strict=True))[section]
+        measure = dict(zip(SECTIONS, (darcy, corrupted, generated, speed), strict=True))[section]
         print(measure(results, folder), end="\n\n", flush=True)
 
 

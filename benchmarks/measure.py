@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from tabulate import tabulate
@@ -87,22 +87,39 @@ def _prepare_then_work(prepare: Callable[[], Work]) -> Iterator[object]:
 
 def peaks(stages: Callable[[], Iterator[object]], settings: Settings) -> list[float]:
     """The peak in MiB of a new process, at each ``yield``. ``stages`` must be picklable."""
+    return _apart(_watch_memory, stages, settings)
+
+
+def cost(prepare: Callable[[], Callable[[], object]]) -> tuple[float, float]:
+    """On one thread of a new process: the CPU seconds of what ``prepare`` gives, and the peak."""
+    return _apart(_watch_cost, prepare)
+
+
+def _apart(work: Callable[..., Any], *arguments: object) -> Any:
     # A child of this process would inherit its peak. A child of the fork server does not.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([])
     with ProcessPoolExecutor(1, context) as process:
-        return process.submit(_watch_memory, stages, settings).result()
+        return process.submit(work, *arguments).result()
 
 
 def _watch_memory(stages: Callable[[], Iterator[object]], settings: Settings) -> list[float]:
-    def peak() -> float:
-        if settings.device == "cuda":
-            return torch.cuda.max_memory_allocated() / 2**20
-        unit = 1 if sys.platform == "darwin" else 2**10
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
-
     torch.set_num_threads(settings.threads)
-    return [peak() for _ in stages()]
+    return [_peak(settings.device) for _ in stages()]
+
+
+def _watch_cost(prepare: Callable[[], Callable[[], object]]) -> tuple[float, float]:
+    torch.set_num_threads(1)
+    work, started = prepare(), time.process_time()
+    work()
+    return time.process_time() - started, _peak("cpu")
+
+
+def _peak(device: str) -> float:
+    if device == "cuda":
+        return torch.cuda.max_memory_allocated() / 2**20
+    unit = 1 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -8,7 +8,7 @@ import argparse
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -150,26 +150,20 @@ def report_generated(cache: Cache, seed: int) -> None:
     print(measure.table(["", "Steps", "Over the best (worst)", "Coverage"], rows))
 
 
-def _fit_hours(count: int, seconds: Path) -> Iterator[None]:
+def _fit_hours(count: int, path: Path) -> Callable[[], object]:
     hours = np.arange(count)
     values = np.sin(hours * np.pi / 12) + 0.2 * np.random.default_rng(0).normal(size=count)
-    path = seconds.with_suffix(".csv")
     times = pd.date_range("1900", periods=count, freq="h")
     pd.DataFrame({"time": times, "y": values.round(3)}).to_csv(path, index=False)
-    started = time.process_time()
-    fit(KIND.read(path, Roles(targets=("y",), time=("time",), horizon=24), Notation()), Settings())
-    seconds.write_text(str(time.process_time() - started))
-    yield
+    roles = Roles(targets=("y",), time=("time",), horizon=24)
+    return lambda: fit(KIND.read(path, roles, Notation()), Settings())
 
 
 def report_speed(cache: Cache) -> None:
     def cost(count: int) -> Scores:
         with tempfile.TemporaryDirectory() as folder:
-            seconds = Path(folder, "seconds")
-            (peak,) = measure.peaks(
-                partial(_fit_hours, count, seconds), measure.Settings(threads=1)
-            )
-            return {"seconds": float(seconds.read_text()), "peak": peak}
+            seconds, peak = measure.cost(partial(_fit_hours, count, Path(folder, "hours.csv")))
+        return {"seconds": seconds, "peak": peak}
 
     costs = {n: kept(cache, "speed", n, measure=partial(cost, n)) for n in HOURS}
     rows = [(f"{n:,}", f"{c['seconds']:.0f} s", f"{c['peak']:,.0f} MiB") for n, c in costs.items()]
