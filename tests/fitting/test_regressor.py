@@ -28,6 +28,16 @@ def test_learns_a_target_that_is_mostly_zero():
     assert np.abs(error).mean() < 0.2 * targets.mean()
 
 
+def test_learns_a_rare_regime_before_it_gives_up_on_junk():
+    rng = np.random.default_rng(100)
+    x = rng.uniform(-1, 1, (6000, 5))
+    rare = (x[:, 3:] > 0.55).all(1)
+    y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + 3 * rare
+    noisy = y + rng.normal(0, 0.05, 6000) + (rng.random(6000) < 0.3) * rng.uniform(1, 3, 6000)
+    errors = RobustRegressor().fit(x[:4000], noisy[:4000]).predict(x) - y
+    assert np.median(np.abs(errors[4000:][rare[4000:]])) < 1
+
+
 def test_takes_a_frame_of_text_dates_and_gaps():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(

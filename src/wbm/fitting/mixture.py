@@ -130,12 +130,16 @@ def _best_mixture(
         rows = thinned(np.arange(len(targets)), MOST_TRIED) if trial else slice(None)
         columns = covariates[rows, :0] if trial else covariates
         mixture = _Mixture(warp, prediction[rows], targets[rows], columns, exchangeable, share)
-        for done in range(TRIAL_ROUNDS if trial else ROUNDS):
+        for done in range(rounds := TRIAL_ROUNDS if trial else ROUNDS):
             # Long tails would take the junk for themselves before its share has grown.
-            mixture.improve(short_tails=share == SHARES[1] and done < ROUNDS // 3)
+            mixture.improve(short_tails=share == SHARES[1] and done < rounds // 3)
         return mixture
 
-    warp = warp or max(_warps(targets), key=lambda w: fitted(w, SHARES[0], True).likelihood)
+    def likelihood(warp: Warp) -> float:
+        # From little junk alone, a trial is too short, and a logarithm wins by hiding the spikes.
+        return max(fitted(warp, share, trial=True).likelihood for share in SHARES)
+
+    warp = warp or max(_warps(targets), key=likelihood)
     little, much = (fitted(warp, share) for share in SHARES)
     return much if much.likelihood > little.likelihood + EVIDENCE else little
 
