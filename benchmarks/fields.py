@@ -28,7 +28,7 @@ from wbm.training import Recipe, predict
 Predictor = Callable[[np.ndarray], np.ndarray]
 
 SECTIONS = ("darcy", "corrupted", "generated", "speed")
-SIZES = ((100, 32), (1000, 32), (10_000, 32), (100, 100), (100, 320))  # samples, and points a side
+SIZES = ((100, 32), (1000, 32), (10_000, 32), (100, 100))  # samples, and points a side
 CORRUPTED, TESTS = 0.3, 100
 FAULTS: dict[str, Callable[[np.random.Generator, np.ndarray], np.ndarray]] = {
     "Mis-paired": lambda rng, y: np.roll(y, 1, axis=0),

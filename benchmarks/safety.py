@@ -20,8 +20,9 @@ from wbm.seeding import seeded
 from wbm.training import Recipe, Trainer, predict
 
 LIMIT = 1.25  # of L1's error
-FIRST = 2000  # the loss was developed on lower seeds
+FIRST = 3000  # the loss was developed on lower seeds
 STEPS, TEST_ROWS = 1200, 2000
+RARE_EVERY = 3  # draws have a rare regime, which is hard but right
 
 Array = np.ndarray
 Generator = np.random.Generator
@@ -73,6 +74,9 @@ def draw(seed: int) -> Problem:
     hidden = x @ rng.normal(size=(inputs, 6)) / inputs**0.5 + rng.normal(size=6) / 2
     truth = FEATURES[feature](hidden) @ rng.normal(size=(6, outputs))
     truth = (truth - truth.mean(0)) / truth.std(0)
+    if seed % RARE_EVERY == 0:
+        truth += 4 * (x[:, -2:] > 0.75).all(1, keepdims=True)
+        feature += " and rare"
     y = truth[:rows] + noise * rng.normal(size=(rows, outputs))
     scores = PLACES[place](x[:rows], y, rng)
     hit = scores > np.quantile(scores, 1 - share)

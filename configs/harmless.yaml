@@ -40,7 +40,7 @@ FieldNetwork:
 Forecaster:
   versions:
   - [f3528f2828f1, 94f479f2c27b]
-  - [4b978887c1b5]
+  - [4b978887c1b5, aa8781acc4e5]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -81,13 +81,14 @@ Quantize:
   versions:
   - [3a1f6a6ace3b, 8cb04c5bf379, a70628537111]
 RobustWBMLoss:
-  neutral: {discount: true, gain: true, reduction: mean}
+  neutral: {discount: true, gain: true, patience: 250, reduction: mean}
   versions:
   - [a49a5b779b44, 965dc9738e5b, c55474926750]
   - [7c1b87fb6cac]
   - [9f97de1d112d]
   - [826bd28f8c27]
   - [e6f6333372da]
+  - [fdb4f25aebe4]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
@@ -99,6 +100,7 @@ SeriesFile:
   - [f973ae1e450e]
   - [3b659427b1b0]
   - [5dd0174ad43d]
+  - [584237feba52]
 Shift:
   versions:
   - [1d50eb6569f9]
@@ -116,13 +118,14 @@ TableEnsemble:
   - [a91b2954c51f]
   - [33346f961c73, cafdcafc9e56]
   - [7f7a07a0f08a, 6a4541541ddb, 53b81f61cb34]
+  - [1332f75ac017]
 TableFile:
   neutral: {dates: null, input: null}
   versions:
   - [e7689fe363cf, f2de3d11b89b]
   - [be798f475f8c, ac126a3ab6dd]
   - [7602ad0e1597, 2ffaaca7448f]
-  - [52ea490454dd]
+  - [52ea490454dd, 73b7a8d5661f]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]

@@ -21,8 +21,8 @@ def batches(count, share=0.0, junk=0.0, size=32, entries=12, seed=0):
         yield truth + 0.1 * error, truth[owner] + 3 * hit[:, None], owner, hit
 
 
-def trained(count=120, **kind):
-    loss = RobustWBMLoss()
+def trained(count=120, patience=0, **kind):
+    loss = RobustWBMLoss(patience=patience)
     for prediction, target, *_ in batches(count, **kind):
         loss(prediction, target)
     return loss.eval()
@@ -90,6 +90,16 @@ def test_one_target_is_given_up_later_than_many():
         return pull[hit].max() / pull[~hit].median()
 
     assert relative_pull(1) > 0.5 > 0.1 > relative_pull(16)
+
+
+@pytest.mark.parametrize(
+    ("junk", "entries", "weight"), [(0.3, 16, 1 / 8), (0.6, 16, 0.03), (0.3, 256, 0.03)]
+)
+def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, entries, weight):
+    loss = trained(199, patience=50, junk=junk, entries=entries)  # four times its patience
+    prediction, target, _, hit = next(batches(1, junk=junk, entries=entries, seed=1))
+    pull = pulls(loss, prediction, target)
+    assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.2)
 
 
 def test_the_gradient_matches_finite_differences():

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.losses.evidence.batch import TINY, spread_rows
-from wbm.losses.evidence.model import NoiseModel, Reading
+from wbm.losses.evidence.model import PATIENCE, NoiseModel, Reading
 from wbm.losses.evidence.pairing import CUTOFF
 from wbm.losses.pointwise import REGRESSION, as_points
 from wbm.replay import on_host, replayable
@@ -48,6 +48,8 @@ class RobustWBMLoss(nn.Module):
         gain: In training, scale the loss up to twelvefold as the error falls. That helps Adam. For
             SGD at a constant rate, pass False.
         reduction: With ``"none"``, the loss of each entry of each target, in the targets' shape.
+        patience: Steps after which the weight of junk starts to fall, where a sample has under 256
+            entries. Lower it if the model sees each sample over 30 times by then.
 
     Example:
         >>> prediction = torch.linspace(0, 1, 32).requires_grad_()
@@ -70,6 +72,7 @@ class RobustWBMLoss(nn.Module):
         discount: bool = True,
         gain: bool = True,
         reduction: Literal["mean", "sum", "none"] = "mean",
+        patience: int = PATIENCE,
     ) -> None:
         super().__init__()
         require(1 <= cutoff <= 1e6, f"the cutoff must be from 1 to 1e6, got {cutoff}")
@@ -77,7 +80,9 @@ class RobustWBMLoss(nn.Module):
             reduction in ("mean", "sum", "none"),
             f"reduction must be mean, sum or none, got {reduction!r}",
         )
+        require(patience >= 0, f"the patience must be zero or more steps, got {patience}")
         self.cutoff, self.anchored, self.squared = cutoff, anchored, squared
+        self.patience = patience
         self.discount, self.gain, self.reduction = discount, gain, reduction
         # Not in buffers: DistributedDataParallel would overwrite them, and `.half()` round them.
         self.noise = NoiseModel()
@@ -139,7 +144,9 @@ class RobustWBMLoss(nn.Module):
 
     def _read(self, sample: Tensor, learn: bool) -> Reading:
         predictions, targets = sample.double().numpy()
-        return self.noise.read(predictions, targets, learn, self.cutoff, self.anchored)
+        return self.noise.read(
+            predictions, targets, learn, self.cutoff, self.anchored, patience=self.patience
+        )
 
     def _plan(self, sample: Tensor, learn: bool) -> Tensor:
         """All that the device needs from the host, with a row for each target."""

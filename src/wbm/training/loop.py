@@ -67,8 +67,8 @@ class Trainer:
     position in training, so the position is all that a checkpoint needs of them. With ``graphs``,
     a GPU replays the step as CUDA graphs, if the model and the objective are ``replayable``.
 
-    A model may have four methods more. ``fit_statistics(inputs, targets)`` is called before the
-    training, ``steer(objective, epochs_done, epochs)`` before each step, and
+    A model may have four methods more. ``fit_statistics(inputs, targets)`` and
+    ``adapt(objective, epochs, batches)`` are called before the training, and
     ``review(data, objective, epoch, epochs)`` on the scored model after each epoch. With
     ``validation``, the model that trains then gets ``consult(scored, validation, epoch, epochs)``.
 
@@ -101,6 +101,8 @@ class Trainer:
             # As training meets them: where noise is drawn at each step, `data` is still clean.
             samples = data.inputs, data.targets
             fit_statistics(*(transform(*samples, -1) if transform else samples))
+        if adapt := getattr(model, "adapt", None):
+            adapt(objective, recipe.epochs, math.ceil(len(data) / recipe.batch_size))
         self.model, self.objective = model.to(device), objective.to(device)
         self.scored_model = copy.deepcopy(model) if recipe.average else model
         self.data = Split(data.inputs.to(device), data.targets.to(device), data.groups)
@@ -152,8 +154,6 @@ class Trainer:
             for indices in order.to(self.device, non_blocking=True).split(sizes)[self.batch :]:
                 started = time.perf_counter()
                 position = epoch + (self.batch + 0.5) / len(sizes)
-                if steer := getattr(self.model, "steer", None):
-                    steer(self.objective, position, self.recipe.epochs)
                 self._step(indices, self.recipe.rate(position))
                 self.step, self.batch = self.step + 1, self.batch + 1
                 if self.batch == len(sizes):

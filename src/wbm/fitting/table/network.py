@@ -79,7 +79,6 @@ class TableEnsemble(nn.Module):
         self.weights.append(torch.zeros(members, sizes[-1], len(zeros)))
         self.biases.append(torch.zeros(members, 1, len(zeros)))
         self.output = Output(zeros)
-        self.discounting = False  # whether the loss was asked to discount junk
         self.best: dict[str, Tensor] = {}  # during training: weights, and their predictions
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -131,14 +130,10 @@ class TableEnsemble(nn.Module):
     def fit_statistics(self, inputs: Tensor, targets: Tensor) -> None:
         self.output.fit(targets[:, : len(self.output.zeros)])
 
-    def steer(self, objective: nn.Module, epochs_done: float, epochs: int) -> None:
-        """Robust WBM may discount no target until every member has had time to learn the rare ones.
-
-        A member that has not would take them for junk, and would then never learn them.
-        """
+    def adapt(self, objective: nn.Module, epochs: int, batches: int) -> None:
+        """How long robust WBM may wait goes by the epochs, which it cannot see."""
         if isinstance(loss := getattr(objective, "loss", None), RobustWBMLoss):
-            self.discounting = self.discounting or loss.discount
-            loss.discount = self.discounting and epochs_done >= min(PATIENCE, epochs / 4)
+            loss.patience = round(batches * min(PATIENCE, epochs / 4))
 
     @torch.no_grad()
     def review(self, data: Split, objective: nn.Module, epoch: int, epochs: int) -> None:

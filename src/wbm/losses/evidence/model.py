@@ -14,6 +14,7 @@ from wbm.losses.evidence.skew import Skew
 
 FLOOR = 0.03  # the least weight, so that no target is given up for good
 FADE_IN, SLOW_FADE_IN = 100, 700  # steps; the second at batch 64
+PATIENCE = 250  # steps
 FIT_EVERY = 8  # steps
 HELD_OUT_WEIGHT = 0.1  # of the pairs that stay out of the probe, which would undo what it learns
 MOST_GAIN = 12.0
@@ -46,6 +47,7 @@ class NoiseModel:
         cutoff: float = CUTOFF,
         anchored: bool = True,
         exchanged: bool = False,
+        patience: int = PATIENCE,
     ) -> Reading:
         """For two arrays ``(samples, entries)``, in which an unknown target is NaN.
 
@@ -58,13 +60,19 @@ class NoiseModel:
             vars(self).update(vars(NoiseModel(entries=targets.shape[1], pairing=self.pairing)))
         if len(rows) == 0:
             return whole
-        found = self._read(batch, learn and len(rows) > 1, cutoff, anchored, exchanged)
+        found = self._read(batch, learn and len(rows) > 1, cutoff, anchored, exchanged, patience)
         whole.owner[rows] = rows[found.owner]
         whole.weight[rows], whole.distance[rows], whole.wrong[rows] = found[1:4]
         return whole._replace(sum_limit=found.sum_limit)
 
     def _read(
-        self, batch: Batch, learn: bool, cutoff: float, anchored: bool, exchanged: bool
+        self,
+        batch: Batch,
+        learn: bool,
+        cutoff: float,
+        anchored: bool,
+        exchanged: bool,
+        patience: int,
     ) -> Reading:
         pairing, step = self.pairing, self.steps
         probing = learn and self.exchange.probing(batch)
@@ -86,6 +94,7 @@ class NoiseModel:
             belief = ramp(share, 0.2, 0.45) * junk.scattered
             discount = np.maximum(discount, belief * foreign)
         weight = 1 - (1 - FLOOR) * self._faded_in(len(owner)) * discount
+        weight = np.maximum(weight, self._least_weight(patience))
         if probing and not trying:
             weight *= HELD_OUT_WEIGHT
 
@@ -108,6 +117,15 @@ class NoiseModel:
         """
         unsure = ramp(self.entries, 16, 4) * ramp(self.junk.share, 0.45, 0.35)
         return min(1, self.steps / max(FADE_IN, unsure * SLOW_FADE_IN * math.sqrt(64 / rows)))
+
+    def _least_weight(self, patience: int) -> float:
+        """It falls slowly after so many steps, or a rare regime would be given up with the junk.
+
+        L1 near its breakdown cannot afford that, nor can a model that soon knows junk by heart,
+        as that of a field does.
+        """
+        affordable = ramp(self.junk.share, 0.5, 0.38) * ramp(self.entries, 256, 64)
+        return affordable * min(1, patience / (self.steps + 1)) ** 1.5
 
     @property
     def delta(self) -> float:
