@@ -142,7 +142,7 @@ def test_junk_is_counted_and_discounted_and_never_repaired(junk, entries):
 
 
 def test_far_targets_keep_their_pull_if_their_neighbours_are_far_too():
-    loss = RobustWBMLoss()
+    loss = RobustWBMLoss(patience=0)
     for prediction, target, *_ in batches(120, entries=2):
         hard = prediction[:, 0] > 0.5  # three in ten
         loss(prediction, target + 3 * hard[:, None])
