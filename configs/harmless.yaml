@@ -125,7 +125,7 @@ TableFile:
   - [e7689fe363cf, f2de3d11b89b]
   - [be798f475f8c, ac126a3ab6dd]
   - [7602ad0e1597, 2ffaaca7448f]
-  - [52ea490454dd, 73b7a8d5661f]
+  - [52ea490454dd, 73b7a8d5661f, b925cf817f88]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]

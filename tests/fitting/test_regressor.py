@@ -4,7 +4,7 @@ import pytest
 import torch
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from wbm import RobustRegressor
+from wbm import RobustRegressor, load
 
 
 @parametrize_with_checks([RobustRegressor(epochs=12, width=32)])
@@ -73,3 +73,11 @@ def test_a_loss_without_weights_refuses_them():
     model.fit(inputs, inputs[:, 0])
     with pytest.raises(ValueError, match="cannot use sample weights"):
         model.fit(inputs, inputs[:, 0], sample_weight=1 + inputs[:, 0])
+
+
+def test_names_a_missing_group_and_saves_under_a_plain_name(tmp_path):
+    inputs, model = np.arange(40.0)[:, None], RobustRegressor(epochs=1)
+    with pytest.raises(ValueError, match="group of row 3 is missing"):
+        model.fit(inputs, inputs[:, 0], groups=["a", "a", "b", None] * 10)
+    model.fit(inputs, inputs[:, 0], groups=["a", "b"] * 20).model_.save(str(tmp_path))
+    np.testing.assert_array_equal(load(tmp_path).predict(inputs)[:, 0], model.predict(inputs))

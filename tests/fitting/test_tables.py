@@ -248,3 +248,50 @@ def test_markers_are_missing_in_an_array_as_in_a_file(fitted, rng):
     model, inputs = package.load("model"), frame[["a", "b"]].to_numpy()
     for array in (inputs, inputs.astype(np.float32)):
         np.testing.assert_allclose(model.predict(array)[:, 0], model.predict(frame).y, atol=1e-4)
+
+
+def test_a_missing_category_and_an_unseen_code_are_warned_of(fitted, rng):
+    frame = pd.DataFrame({"site": rng.choice(["x", "z"], 300), "tag": rng.choice(["a", None], 300)})
+    frame["machine"] = rng.choice([1, 2, 4, 5], 300)
+    fitted(frame.assign(y=frame.machine % 2 + rng.normal(0, 0.1, 300)), epochs=1)
+    new = pd.DataFrame({"site": ["x", None, "x", "x"], "tag": None, "machine": [1, 1, 3, None]})
+    assert package.load("model").predict(new).warning.tolist() == [
+        "",
+        "site is missing",
+        "machine is an unseen or rare category",
+        "machine is missing",
+    ]
+    with pytest.raises(ValueError, match="in a DataFrame"):
+        package.load("model").predict(new.to_numpy())
+
+
+def test_kept_and_cleaned_cells_are_from_the_sheet_that_was_fitted(succeed, rng):
+    frame = pd.DataFrame({"x": rng.normal(size=50), "y": rng.normal(size=50), "note": "new"})
+    frame.loc[3, "y"], frame["tray"] = -7, np.arange(50) // 2
+    with pd.ExcelWriter("data.xlsx") as book:
+        frame.drop(columns="x").assign(note="old").to_excel(book, sheet_name="a", index=False)
+        frame.to_excel(book, sheet_name="b", index=False)
+    options = ["--target", "y", "--input", "x", "--group", "tray", "--missing", -7, "--epochs", 1]
+    outputs = ["--keep", "note", "--cleaned", "clean.csv", "--threshold", 0, "--out", "model"]
+    succeed("fit", "data.xlsx", *options, *outputs)
+    rows, cleaned = pd.read_csv("model/suspects.csv"), pd.read_csv("clean.csv")
+    assert set(rows.note) == set(cleaned.note) == {"new"} and np.isnan(cleaned.y[3])
+    assert rows.fits_line[rows.reason == "probably right"].isna().all()
+
+
+@pytest.mark.parametrize("options", [[], ["--force"], ["--out", "errors.png"]])
+def test_evaluate_names_a_mistyped_model(wbm, options):
+    Path("data.csv").write_text("a,y\n1,2\n")
+    code, printed = wbm("evaluate", *options, "modle", "data.csv")
+    assert code == 1 and "There is no model at modle" in printed
+
+
+def test_one_loss_on_a_tiny_table_is_held_against_boosting_that_learns(succeed, rng):
+    frame = pd.DataFrame({"a": rng.uniform(size=40)})
+    frame.assign(y=frame.a + rng.normal(0, 0.01, 40)).to_csv("data.csv", index=False)
+    printed = succeed("compare", "data.csv", "--target", "y", "--loss", "l1", "--epochs", 30)
+    boosting, trivial = (
+        float(re.search(rf"\d +{name} +(\S+)", printed)[1])
+        for name in ("gradient boosting", "trivial")
+    )
+    assert boosting < trivial / 2 and "No other loss was tried" in printed

@@ -12,21 +12,25 @@ from wbm.cli import evaluate_model
 from wbm.errors import require
 from wbm.fitting.settings import MODEL_FILE
 from wbm.runs.config import PLACES, Config
+from wbm.runs.records import CHECKPOINT, RESULT
 from wbm.runs.summary import LABELS
 from wbm.sweeps.grids import parse_grid, points
 from wbm.sweeps.plan import composing, plan, searching
 
 
 def main() -> None:
-    if any(map(_is_fitted_model, sys.argv[1:])):
+    if any(map(_is_for_fitted_model, sys.argv[1:])):
         evaluate_model.main()
     else:
         _evaluate_run()
 
 
-def _is_fitted_model(argument: str) -> bool:
+def _is_for_fitted_model(argument: str) -> bool:
+    """The model or the labelled file will do, so that a mistake in the other gets named."""
+    path = Path(argument)
     with suppress(OSError):  # an override may be too long for a file's name
-        return Path(argument).name == MODEL_FILE or Path(argument, MODEL_FILE).is_file()
+        labelled = path.is_file() and path.name not in (RESULT, CHECKPOINT)
+        return labelled or path.name == MODEL_FILE or (path / MODEL_FILE).is_file()
     return False
 
 

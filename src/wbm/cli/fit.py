@@ -88,7 +88,8 @@ def _own_columns(options: Namespace, samples: Samples) -> Sheet | None:
     layout = samples.layout
     require(layout.kind != "field", "--keep and --cleaned apply to tables and series, not fields")
     only = () if options.cleaned else (*layout.targets, *options.keep)
-    sheet = Sheet(options.file, layout.targets, own_data.notation(options), only=only)
+    expected = (*layout.targets, *layout.inputs, *options.drop, *options.time)  # the same sheet
+    sheet = Sheet(options.file, expected, own_data.notation(options), only=only)
     sheet.find(options.keep)
     return sheet
 
@@ -182,7 +183,8 @@ def _write_cleaned(path: Path, result: Fit, sheet: Sheet, threshold: float) -> N
     columns = {name: sheet.cells(name) for name in sheet.names}
     for name, rows in zip(layout.targets, doubted.T, strict=True):
         wrong = np.isin(sheet.lines, review.places[rows])
-        marked = np.isin(sheet.numbers(name), getattr(layout, "markers", {}).get(name, ()))
+        values = sheet.numbers(name)  # a declared marker is NaN already
+        marked = np.isnan(values) | np.isin(values, getattr(layout, "markers", {}).get(name, ()))
         columns[name] = columns[name].convert_dtypes().mask(wrong | marked)
     # Between commas, a reader would take the thousands mark of 1.234 for a decimal point.
     write_csv(path, list(columns.items()), ";" if sheet.separator == ";" else ",")

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
-from scipy.stats import rankdata
 
 from wbm.files.samples import Samples, TableLayout
 from wbm.files.scaling import Scaling
@@ -40,6 +39,7 @@ class Code(BaseModel, frozen=True):
 
     column: int
     values: list[float]  # the commonest first
+    complete: bool = False  # it was never missing
 
 
 class Encoding(BaseModel, frozen=True):
@@ -62,15 +62,15 @@ class Encoding(BaseModel, frozen=True):
         layout = samples.layout
         assert isinstance(layout, TableLayout)
         some = slice(None, None, math.ceil(len(samples) / SAMPLE))
-        target_ranks = rankdata(samples.targets[some], axis=0)
+        target_ranks = pd.DataFrame(samples.targets[some]).rank().to_numpy()
         numbers, codes = [], []
         for index, (name, column) in enumerate(zip(layout.inputs, samples.inputs.T, strict=True)):
             if name in layout.levels:
-                codes.append(_code(index, column[column >= 0]))
+                codes.append(_code(index, column, column >= 0))
                 continue
             numbers.append(_number(index, column, some, name in layout.dates))
             if name not in layout.dates and _behaves_like_a_code(column[some], target_ranks):
-                codes.append(_code(index, column[~np.isnan(column)]))
+                codes.append(_code(index, column, ~np.isnan(column)))
         return cls(
             numbers=numbers,
             few=[code for code in codes if len(code.values) <= MOST_ONE_HOT],
@@ -170,9 +170,10 @@ def _periods(days: np.ndarray) -> list[float]:
     ]
 
 
-def _code(index: int, column: np.ndarray) -> Code:
-    values, counts = np.unique(column, return_counts=True)
-    return Code(column=index, values=values[np.argsort(-counts, kind="stable")].tolist())
+def _code(index: int, column: np.ndarray, named: np.ndarray) -> Code:
+    values, counts = np.unique(column[named], return_counts=True)
+    values = values[np.argsort(-counts, kind="stable")]
+    return Code(column=index, values=values.tolist(), complete=not np.isnan(column).any())
 
 
 def _behaves_like_a_code(column: np.ndarray, target_ranks: np.ndarray) -> bool:

@@ -173,7 +173,7 @@ def _codes_as_written(sheet: Sheet, name: str, levels: Names) -> np.ndarray:
 def _stack(
     sheet: Sheet, layout: TableLayout, columns: Sequence[np.ndarray], rows: int
 ) -> np.ndarray:
-    inputs = np.column_stack(columns) if columns else np.empty((rows, 0))
+    inputs = np.reshape(columns, (len(columns), rows)).T  # they are read column by column
     absent = np.isnan(inputs)
     is_category = np.array([name in layout.levels for name in layout.inputs], bool)
     other = (absent | (inputs == OTHER)) & is_category

@@ -63,9 +63,11 @@ class Comparison:
             ties = ", ".join(self.ties)
             verdict = f"No clear winner: {self.pick} is ahead, but not clearly of {ties}."
         else:
-            verdict = (
-                f"Recommendation: --loss {self.pick}. It is clearly ahead of every other loss."
+            alone = len(self.errors) + len(self.diverged) == len(self.rivals) + 1
+            others = (
+                "the trivial predictor. No other loss was tried" if alone else "every other loss"
             )
+            verdict = f"Recommendation: --loss {self.pick}. It is clearly ahead of {others}."
         return verdict + caveat
 
     def table(self) -> str:

@@ -81,7 +81,7 @@ class Model:
         low, high = (origin + unit * np.stack(side, axis) for side in zip(*ends, strict=True))
         return self.kind.possible(self, low), self.kind.possible(self, high)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | Path) -> None:
         weights = self.network.state_dict().items()
         tensors = {f"network.{k}": v for k, v in weights if not k.endswith(EXTRA_STATE)}
         tensors |= {f"baselines.{k}": torch.tensor(v) for k, v in self.baselines.items()}
@@ -102,7 +102,7 @@ class Model:
             "description": description,
             "sha256": _checksum(description, tensors),
         }
-        with replacing(folder / MODEL_FILE) as partial:
+        with replacing(Path(folder, MODEL_FILE)) as partial:
             partial.write_bytes(save(tensors, metadata))
 
     @classmethod

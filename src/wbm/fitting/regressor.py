@@ -154,7 +154,10 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         samples, _ = table_samples(sheet, targets, sheet.names, roles)
         if groups is not None:
             require(np.shape(groups) == (len(X),), "groups must have one label for each row")
-            codes = np.unique(np.asarray(groups)[samples.places], return_inverse=True)[1]
+            codes = pd.factorize(np.asarray(groups)[samples.places], sort=True)[0]
+            require(
+                codes.min() >= 0, f"The group of row {samples.places[codes.argmin()]} is missing"
+            )
             samples = replace(samples, groups=codes)
         return replace(samples, weights=weights[samples.places]), len(X)
 

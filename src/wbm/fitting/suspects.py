@@ -61,7 +61,8 @@ class Review:
                 reasons[fits], owners[fits] = "mis-paired", found[fits]
         if self.in_stretch is not None:
             reasons[self.in_stretch[rows]], owners[self.in_stretch[rows]] = "stretch", -1
-        reasons[probability[rows] < THRESHOLD] = "probably right"
+        right = probability[rows] < THRESHOLD
+        reasons[right], owners[right] = "probably right", -1
         return Suspects(rows, reasons.astype(str), distance[rows], owners, probability[rows])
 
     def _comparable(self) -> tuple[np.ndarray, np.ndarray]:

@@ -52,6 +52,7 @@ def boosted(known: Samples, inputs: np.ndarray, seed: int) -> np.ndarray:
     booster = HistGradientBoostingRegressor(
         loss="absolute_error",
         max_iter=500,
+        min_samples_leaf=min(20, 1 + len(known) // 10),  # the usual 20 leave a tiny table unsplit
         categorical_features=categories[varied],
         early_stopping=len(known) >= 100,
         random_state=seed,

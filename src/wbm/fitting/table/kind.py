@@ -167,6 +167,7 @@ class TableKind(Kind):
     def blanked(self, model: Model, inputs: np.ndarray) -> np.ndarray:
         layout = _layout(model)
         _check_shape(layout, inputs)
+        require(inputs.dtype.kind in "biuf", "An array must hold numbers. Give text in a DataFrame")
         declared, marked = numeric_markers(layout.remembered.missing), np.zeros(inputs.shape, bool)
         for index, name in enumerate(layout.inputs):
             if name not in layout.levels and name not in layout.dates:

@@ -4,7 +4,6 @@ import numpy as np
 
 from wbm.files.encoding import Encoding
 from wbm.files.samples import TableLayout
-from wbm.files.table import OTHER
 
 MARGIN = 0.05  # of an input's range, by which it may leave that range
 
@@ -21,8 +20,10 @@ def warnings(layout: TableLayout, encoding: Encoding, inputs: np.ndarray) -> np.
             faults.append((f"{name} is missing", np.isnan(values)))
     for code in encoding.few + encoding.many:
         name, values = layout.inputs[code.column], inputs[:, code.column]
-        if name in layout.levels:
-            faults.append((f"{name} is an unseen or rare category", values == OTHER))
+        unseen = ~np.isin(values, code.values) & ~np.isnan(values)
+        faults.append((f"{name} is an unseen or rare category", unseen))
+        if code.complete and name in layout.levels:
+            faults.append((f"{name} is missing", np.isnan(values)))
     marks = np.full(len(inputs), "", object)
     for text, rows in faults:
         marks[rows] = [f"{mark}; {text}" if mark else text for mark in marks[rows]]

@@ -7,9 +7,9 @@ file's rows follow each other as readings do, a small second ensemble holds out 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.ndimage import find_objects, label, median_filter
-from scipy.stats import rankdata
 
 from wbm.files.prepared import MEMBERS, Prepared
 from wbm.files.samples import Samples
@@ -59,7 +59,7 @@ def _is_serial(targets: np.ndarray) -> bool:
     """Neighbours are alike, and not because the file is sorted by the target."""
     if len(targets) < FEWEST_ROWS or not np.ptp(targets[1:-1]):
         return False
-    ranks, steps = rankdata(targets), np.sign(np.diff(targets))
+    ranks, steps = pd.Series(targets).rank().to_numpy(), np.sign(np.diff(targets))
     both_ways = min((steps > 0).sum(), (steps < 0).sum()) > 0.2 * np.count_nonzero(steps)
     return both_ways and np.corrcoef(ranks[1:], ranks[:-1])[0, 1] > SERIAL
 
