@@ -8,7 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from wbm.errors import InputError
-from wbm.files.fields import by_key, read_fields
+from wbm.files.fields import by_key, labelled_fields, read_fields
 from wbm.files.options import Notation, Roles
 from wbm.files.prepared_fields import is_periodic
 from wbm.files.scaling import Scaling, known_median
@@ -61,6 +61,7 @@ def test_every_format_gives_the_same_samples(npz, tmp_path):
         ((40, 8, 16, 5), (40, 8, 16), None, (40, 5, 8, 16)),
         ((40, 5, 12, 12), (40, 5, 12, 12), None, (40, 5, 12, 12)),
         ((40, 4, 64), (40, 4, 64), "ncx", (40, 4, 1, 64)),
+        ((40, 6, 10), (40, 6, 10, 2), "nyxc", (40, 1, 10, 6)),
         ((6, 10, 2, 40), (6, 10, 40), "xycn", (40, 2, 6, 10)),
     ],
 )
@@ -99,6 +100,7 @@ def test_doubtful_axes_are_not_guessed(npz, shape, cause):
         ({"u": U[:, :4, :4]}, "on one grid"),
         ({"u": U * 1j}, "not real numbers"),
         ({"u": np.where(A[0] > 0, U[0], np.nan) + 0 * U}, "constant"),
+        ({"u": np.stack([U, np.nan * U], 1)}, r"'u\[1\]' .* is missing in every sample"),
         ({"u": U.astype(object)}, "not a readable NPZ"),
     ],
 )
@@ -122,6 +124,17 @@ def test_only_missing_entries_are_masked_and_only_empty_samples_left_out(npz):
     assert samples.places.tolist() == [0, 1, 2, *range(4, 40)]
     assert np.isnan(samples.targets).sum() == 39 + 2
     assert "Masked 41 missing target values." in samples.notes
+
+
+@pytest.mark.parametrize(("marker", "dtype"), [(-9999, "i2"), (-999.9, "f4"), (9.96921e36, ">f4")])
+def test_a_marker_that_nobody_declared_is_masked_and_remembered(npz, marker, dtype):
+    land = np.broadcast_to(A[0] > 0.5, A.shape)
+    a, u = (np.where(land, marker, 20 * each).astype(dtype) for each in (A, U))
+    samples = read(path := npz(a=a, u=u))
+    assert "for a marker of missing values" in samples.notes[1]
+    for found in (samples, labelled_fields(path, samples.layout, Notation())):
+        assert (np.isnan([found.inputs[:, 0], found.targets[:, 0]]) == land).all()
+    assert not read(npz(a=1e20 * np.exp(4 * A), u=U)).layout.notation.missing
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((40, 8, 8), "S10000000"), ((10**4,) * 2, "u1")])

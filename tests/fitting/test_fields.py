@@ -92,6 +92,17 @@ def test_markers_are_masked_in_a_stacked_array_as_in_a_file(succeed):
     np.testing.assert_array_equal(package.load("model").predict(a), np.load("out.npz")["u"])
 
 
+@pytest.mark.parametrize("axes", ["nxyc", "ncxy"])
+def test_a_bare_array_has_the_axes_of_the_file_whatever_its_sizes(succeed, monkeypatch, axes):
+    monkeypatch.setattr("wbm.fitting.picture.draw_evaluation", lambda *_: None)
+    a = noise(40, 4, 4, 4)
+    np.savez("f.npz", a=a, u=(u := a.take(0, axes.index("c"))))
+    succeed("fit", "f.npz", *ROLES, "--axes", axes, "--out", "model", "--epochs", 2)
+    model = package.load("model")
+    np.testing.assert_array_equal(model.predict(a), model.predict({"a": a})["u"], strict=True)
+    assert f"{np.abs(model.predict(a) - u).mean():.4g}" in succeed("evaluate", "model", "f.npz")
+
+
 def test_a_line_from_matlab_is_predicted_at_another_resolution(succeed):
     coarse, fine = arches(PLACES["edges"](13)).T, arches(PLACES["edges"](40), 5, seed=1).T
     savemat("f.mat", {"a": coarse, "u": -2 * coarse})
@@ -99,7 +110,8 @@ def test_a_line_from_matlab_is_predicted_at_another_resolution(succeed):
     succeed("fit", "f.mat", *ROLES, "--axes", "xn", "--out", "model", "--epochs", 16)
     assert "--grid edges" in succeed("predict", "model", "fine.mat", "--out", "out.mat")
     assert np.abs(loadmat("out.mat")["u"] + 2 * fine).mean() < 0.1 * np.abs(2 * fine).mean()
-    assert "--grid cells" in succeed("evaluate", "model", "fine.mat", "--grid", "cells")
+    printed = succeed("evaluate", "model", "fine.mat", "--grid", "cells")
+    assert "--grid cells" in printed and "intervals are for the fitted grid" in printed
     with pytest.raises(InputError, match="only on the fitted grid"):
         package.load("model").predict({"a": fine}, interval=0.9)
 

@@ -30,7 +30,7 @@ def stacked_shape(shape: Shape, axes: str) -> Shape | None:
     if len(letters) != len(shape):
         return None
     sizes = dict(zip(letters, shape, strict=True))
-    grid = [sizes[letter] for letter in letters if letter in "xy"]
+    grid = [sizes[letter] for letter in "xy" if letter in letters]
     fits = min(grid) >= SMALLEST and min(shape) > 0
     return (sizes["n"], sizes.get("c", 1), *[1, *grid][-2:]) if fits else None
 
@@ -50,7 +50,7 @@ def unstack(fields: np.ndarray, axes: str, count: int) -> np.ndarray:
 
 
 def _order(letters: str) -> list[int]:
-    return sorted(range(len(letters)), key=lambda axis: {"n": 0, "c": 1}.get(letters[axis], 2))
+    return sorted(range(len(letters)), key=lambda axis: "ncxy".index(letters[axis]))
 
 
 def find_axes(owner: object, shapes: Mapping[str, Shape], given: str | None) -> str:

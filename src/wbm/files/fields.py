@@ -11,6 +11,7 @@ from wbm.files.arrays import read_arrays
 from wbm.files.axes import find_axes, spelling, stack, stacked_shape, unstack
 from wbm.files.limits import MIN_SAMPLES
 from wbm.files.numbers import is_marker
+from wbm.files.oddities import undeclared_markers
 from wbm.files.options import Names, Notation, Roles, numeric_markers
 from wbm.files.samples import FieldLayout, Samples
 from wbm.files.wording import counted, listed
@@ -18,6 +19,12 @@ from wbm.files.wording import counted, listed
 Arrays = Mapping[str, np.ndarray]
 
 MOST_STRETCH = 1.3  # of one axis against the other, on a grid that covers the same domain
+MOST_SEARCHED = 2**18  # values of each key, for markers
+FEWEST_MARKED = 3  # of those
+
+
+class Stacked(np.ndarray):
+    """Fields that are stacked already. A bare array has the axes of the file that was fitted."""
 
 
 def read_fields(path: Path, roles: Roles, notation: Notation) -> Samples:
@@ -33,7 +40,8 @@ def read_fields(path: Path, roles: Roles, notation: Notation) -> Samples:
     arrays = read_arrays(path, named)
     axes = find_axes(path, {key: arrays[key].shape for key in keys}, notation.axes)
     shapes = {key: _without_samples(arrays[key].shape, axes) for key in keys}
-    notation = replace(notation, axes=axes)
+    markers = _undeclared({key: arrays[key] for key in keys}, notation)
+    notation = replace(notation, axes=axes, missing=notation.missing + tuple(map(repr, markers)))
     layout = FieldLayout(
         inputs=roles.inputs, targets=roles.targets, shapes=shapes, notation=notation
     )
@@ -48,6 +56,11 @@ def read_fields(path: Path, roles: Roles, notation: Notation) -> Samples:
             bool((np.fmax.reduce(values) > np.fmin.reduce(values)).any()),
             f"The target {key!r} of {path} is constant or missing, so there is nothing to learn",
         )
+    _check_channels(path, layout, samples.targets)
+    samples.notes[:0] = [
+        f"Took {marker:.7g} for a marker of missing values, as it lies far from all others."
+        for marker in markers
+    ]
     read_as = (f"{key} as {spelling(axes, len(shapes[key]) + 1)}" for key in keys)
     samples.notes.insert(0, f"The grid has {points(grid_of(layout))}. Read {listed(read_as)}.")
     if not roles.group:
@@ -67,7 +80,8 @@ def labelled_fields(path: Path, layout: FieldLayout, notation: Notation) -> Samp
     find_axes(path, {key: array.shape for key, array in arrays.items()}, notation.axes)
     samples = _paired(path, arrays, layout, notation)
     require(len(samples) > 0, f"{path} has no sample with both an input and a target")
-    return samples
+    _check_channels(path, layout, samples.targets)
+    return replace(samples, inputs=samples.inputs.view(Stacked))
 
 
 def as_fitted(layout: FieldLayout, notation: Notation) -> Notation:
@@ -154,6 +168,26 @@ def _paired(path: Path, arrays: Arrays, layout: FieldLayout, notation: Notation)
             notes.append(f"Masked {counted(count, f'missing {side} value')}.")
     samples = Samples(layout, inputs, targets, np.arange(len(inputs)), notes=notes)
     return samples[np.flatnonzero(~empty)] if empty.any() else samples
+
+
+def _undeclared(arrays: Arrays, notation: Notation) -> list[float]:
+    """Such as -9999 on land. A few large values are left to the loss."""
+    searched = {}
+    for key, array in arrays.items():
+        if array.dtype.kind in "fiu":
+            count = min(array.size, MOST_SEARCHED)
+            some = array.flat[np.random.default_rng(0).choice(array.size, count, replace=False)]
+            searched[key] = some[~is_masked(some, notation)].astype(float)
+    found = undeclared_markers(searched).items()
+    return sorted(
+        {m for key, own in found for m in own if (searched[key] == m).sum() >= FEWEST_MARKED}
+    )
+
+
+def _check_channels(path: Path, layout: FieldLayout, targets: np.ndarray) -> None:
+    empty = np.isnan(targets).all((0, 2, 3))
+    name = channel_names(layout, layout.targets)[empty.argmax()]
+    require(not empty.any(), f"The target {name!r} of {path} is missing in every sample")
 
 
 def _split(layout: FieldLayout, targets: np.ndarray) -> dict[str, np.ndarray]:

@@ -50,7 +50,11 @@ class FieldKind(Kind):
 
     def read_labelled(self, model: Model, path: Path, notation: Notation) -> Samples:
         samples = fields.labelled_fields(path, _layout(model), notation)
-        samples.notes.extend(_notes(model, samples.inputs))
+        if notes := _notes(model, samples.inputs):
+            notes += ["The intervals are for the fitted grid, and do not hold here."] * bool(
+                model.spreads
+            )
+        samples.notes.extend(notes)
         return samples
 
     def network(self, layout: FieldLayout, architecture: Architecture) -> nn.Module:
@@ -152,7 +156,10 @@ class FieldKind(Kind):
         return {TRIVIAL: np.broadcast_to(median, (len(inputs), len(median), *grid))}
 
     def takes(self, model: Model, data: Any) -> bool:
-        channels = len(model.inputs.centre)  # type: ignore[union-attr]
+        """If the file had one input with four axes, such an array is in the file's order."""
+        layout, channels = _layout(model), len(model.inputs.centre)  # type: ignore[union-attr]
+        if [len(layout.shapes[key]) for key in layout.inputs] == [3]:
+            return isinstance(data, fields.Stacked)
         stacked = isinstance(data, np.ndarray) and data.ndim == 4 and data.shape[1] == channels
         return stacked and len(data) > 0
 
@@ -173,7 +180,7 @@ class FieldKind(Kind):
         result = np.empty((len(inputs), len(model.targets.scale), *grid))
         size = max(1, VALUES_PER_CHUNK // (inputs.shape[1] * max(map(math.prod, (grid, fitted)))))
         for start in range(0, len(inputs), size):
-            chunk = inputs[start : start + size]
+            chunk = np.asarray(inputs[start : start + size])
             result[start : start + size] = (
                 on_fitted_grid(chunk)
                 if grid == fitted
