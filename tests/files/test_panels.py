@@ -98,7 +98,43 @@ def test_the_season_is_the_calendars_unless_the_readings_have_another(step, peri
         values = (
             3 * np.sin(2 * np.pi * np.arange(700) / period) + noise if period else noise.cumsum()
         )
-        assert find_seasons(step, [values + 100 * (rng.random(700) < 0.05)]) == seasons
+        spiked = values + 100 * (rng.random(700) < 0.05)
+        assert find_seasons(step, [spiked], [np.arange(700.0)]) == seasons
+
+
+@pytest.mark.parametrize(("start", "seasons"), [(0, (17,)), (900, (1,))])
+def test_no_season_is_learned_from_the_period_of_the_backtest(start, seasons):
+    clocks = [np.arange(1200.0)] * 2 + [start + np.arange(300.0)] * 3
+    noise = np.random.default_rng(0).normal(size=(2, 1200))
+    assert (
+        find_seasons(1.0, [*noise, *np.sin(np.array(clocks[2:]) * 2 * np.pi / 17)], clocks)
+        == seasons
+    )
+
+
+def sites(**days):
+    return pd.concat(
+        pd.DataFrame({"site": name, "time": times, "CO": np.arange(len(times))})
+        for name, times in days.items()
+    )
+
+
+def test_a_long_table_has_the_working_days_of_all_its_series(save):
+    week = pd.bdate_range("2025-01-01", periods=60)
+    every = pd.date_range("2025-01-01", periods=30)
+    panel = read(save(sites(NA=week, EU=every)), series="site")
+    assert panel.layout.step == "D" and [each.name for each in panel.series] == ["NA", "EU"]
+    with pytest.raises(
+        InputError, match=r"site 'EU'.* step of 7 d, and the longest series has 1 d"
+    ):
+        read(save(sites(NA=every, EU=every[::7])), series="site")
+
+
+@pytest.mark.parametrize(("count", "last"), [(4, "s3: No row"), (5, "There are 2 more")])
+def test_many_notes_are_counted(save, count, last):
+    days = pd.date_range("2025-01-01", periods=30).delete(9)
+    panel = read(save(sites(**{f"s{i}": days for i in range(count)})), series="site")
+    assert any(note.startswith(last) for note in panel.notes) and len(panel.notes) == 5
 
 
 def test_the_chain_agrees_with_a_sum_over_every_pattern_of_spikes():

@@ -35,6 +35,8 @@ def without(count, gaps):
             "28D",
             "MS",
             "ME",
+            "SMS",
+            "SME",
             "BME",
             "QS",
             "QE",
@@ -180,6 +182,16 @@ HOURS = date_range("2024-06-01", periods=30, freq="h")
 def test_what_cannot_be_placed_is_named(cells, known, cause):
     with pytest.raises(InputError, match=cause):
         axis(cells, known)
+
+
+def test_hours_that_never_have_a_row_are_closed_and_chance_gaps_are_not():
+    whole = date_range("2024-01-01 06:00", periods=24 * 42, freq="h")
+    closed = (whole.hour < 5) | (whole.day_of_week == 6)
+    found = axis(whole[:-168][~closed[:-168]])
+    start = len(found.rows)
+    assert found.closed(168, start).tolist() == closed[start : start + 168].tolist()
+    found = axis(whole[:504][np.random.default_rng(0).random(504) > 0.35], "h")
+    assert not found.closed(168, len(found.rows)).any()
 
 
 def test_each_series_of_a_long_table_has_its_own_axis():

@@ -209,6 +209,27 @@ def test_counts_are_forecast_as_counts_despite_holes_and_beside_another_target()
     pd.testing.assert_frame_equal(result.model.predict(frame.set_index("time")), forecast)
 
 
+def test_a_model_of_counts_follows_a_series_that_is_negative_or_tiny():
+    counts = table(np.random.default_rng(0).poisson(1, 80))
+    model = fitted(counts, 2)[0].model
+    assert (model.predict(counts[:-1], 0.9)["y low"] == 0).all()  # after a reading of 0
+    for level in (-6.5, 3e-9):
+        found = model.predict(table(level * (1 + 0.01 * noise(80))), 0.9)
+        np.testing.assert_allclose(found[["y", "y low", "y high"]], level, rtol=0.1)
+
+
+def test_no_forecast_is_made_for_the_hours_at_which_a_shop_is_closed(wbm, succeed):
+    whole = table(50 + noise(84), "6h")
+    shop = whole[whole.time.dt.hour > 0]
+    shop[:-3].to_csv("shop.csv", index=False)
+    for horizon in (1, 4):
+        fitted(shop[:-3], horizon)[0].model.save(Path(f"model{horizon}"))
+    succeed("predict", "model4", "shop.csv", "--out", "out.csv", "--interval", 0.9)
+    out = pd.read_csv("out.csv", parse_dates=["time"])
+    assert out.time.tolist() == shop.time[-3:].tolist() and out.y.between(48, 52).all()
+    assert "longer --horizon" in wbm("predict", "model1", "shop.csv", "--out", "no.csv")[1]
+
+
 def test_cleaning_a_spike_keeps_the_other_target_of_its_row(succeed):
     frame = table(10 + noise(120)).assign(z=5 + noise(120, 1)).round({"y": 2, "z": 2})
     frame.loc[50, "y"], frame.loc[80, "z"] = 40, 35

@@ -41,6 +41,11 @@ def fit(times: pd.Index, known: Step | None) -> Fit:
     return Fit(step, ratios.round(), ratios - ratios.round())
 
 
+def covering(step: Step, times: pd.Index) -> Step:
+    """Working days gain the other days of the week on which there are times."""
+    return (_working_days(times) or "D") if _is_working_day(step) else step
+
+
 def around(time: Any, step: Step, before: int, after: int) -> pd.Index:
     """The time, with so many steps before and after it."""
     if not isinstance(step, str):
@@ -78,7 +83,16 @@ def describe(step: Step) -> str:
         return f"{step:g}"
     if length := _fixed(step):
         return f"{length.days} d" if length % DAY == pd.Timedelta(0) else to_offset(length).freqstr
-    return "one working day" if step == "B" or " " in step else f"{step} (a pandas frequency)"
+    return "one working day" if _is_working_day(step) else f"{step} (a pandas frequency)"
+
+
+def _is_working_day(step: Step) -> bool:
+    return step == "B" or " " in str(step)
+
+
+def _working_days(times: pd.DatetimeIndex) -> str | None:
+    days = " ".join(WEEK[np.unique(times.day_of_week)])
+    return None if days == " ".join(WEEK) else "B" if days == " ".join(WEEK[:5]) else days
 
 
 def _usual(lengths: Any) -> Any:
@@ -98,11 +112,13 @@ def _length(times: pd.DatetimeIndex) -> str:
 
 
 def _calendar(times: pd.DatetimeIndex) -> str | None:
-    """Working days, or months and their multiples, which are regular but not equally long."""
+    """Working days, or half months, months and more, which are regular but not equally long."""
     usual = pd.Timedelta(_usual(times[1:] - times[:-1])) / DAY
     if 0.75 < usual < 1.25 and len(times) >= 15 and times.normalize().is_unique:
-        days = " ".join(WEEK[np.unique(times.day_of_week)])
-        return None if days == " ".join(WEEK) else "B" if days == " ".join(WEEK[:5]) else days
+        return _working_days(times)
+    if 12 < usual < 18:
+        halves = (f"{unit}-{day}" for unit in ("SMS", "SME") for day in (15, 16))
+        return next((u for u in halves if all(map(to_offset(u).is_on_offset, times))), None)
     months = np.diff(times.year * 12 + times.month)
     count = round(usual / 30.44)
     if usual < 27 or not months.all() or (months % count).any():

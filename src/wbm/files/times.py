@@ -17,6 +17,9 @@ from wbm.files.wording import counted, folded
 
 TIME_OF_DAY = rf"{dates.CLOCK} ?(Z|[+-]\d\d:?\d\d)?"
 FEWEST_ROWS = 3
+FITTED = "the model was fitted on"  # whose a known step is
+DAY_SECONDS = 86_400
+FEWEST_CLOSED, BY_CHANCE = 3, 1e-3  # days or weeks without a row at some hour, and how likely
 HOUR_NAME = r"h|hr|he|hours?|hour.(of.day|ending)|stunde|heure|hora"
 
 
@@ -52,6 +55,22 @@ class Axis:
         if isinstance(self.step, str):
             times = (times - pd.Timestamp("1970")) / steps.DAY
         return np.asarray(times, float)
+
+    def closed(self, count: int, start: int) -> np.ndarray:
+        """Which of those times are at an hour of the day or the week that never has a row."""
+        found, present = np.zeros(count, bool), self.rows >= 0
+        if present.all() or not isinstance(self.step, str):
+            return found
+        seconds = (self.clock(count) * DAY_SECONDS).round()
+        for days in (1, 7):
+            phases, phase = np.unique(seconds % (days * DAY_SECONDS), return_inverse=True)
+            passed, read = (
+                np.bincount(phase[: len(present)], w, len(phases)) for w in (None, present)
+            )
+            gaps = 1 - read.sum() / (passed[read > 0].sum() + 1)  # their share at other hours
+            never = (read == 0) & (passed >= FEWEST_CLOSED) & (gaps**passed < BY_CHANCE)
+            found |= never[phase[start : start + count]]
+        return found
 
 
 def time_columns(sheet: Sheet, names: Names) -> Names:
@@ -103,7 +122,11 @@ def read_times(sheet: Sheet, names: Names, known: Step | None = None) -> pd.Inde
 
 
 def read_axis(
-    sheet: Sheet, times: pd.Index, known: Step | None = None, rows: np.ndarray | None = None
+    sheet: Sheet,
+    times: pd.Index,
+    known: Step | None = None,
+    rows: np.ndarray | None = None,
+    whose: str = FITTED,
 ) -> Axis:
     """The axis of the whole sheet, or of the ``rows`` that are one series of a long table."""
     rows = np.arange(len(times)) if rows is None else rows
@@ -131,10 +154,7 @@ def read_axis(
     uneven = (jumps < 1) | ((np.abs(errors) > steps.JITTER) & (jumps + errors < 2))
     if known is not None and (np.median(np.abs(errors)) > 0.01 or uneven.any() or min(jumps) > 1):
         own = steps.describe(steps.fit(clocks[local], None).step)
-        require(
-            own == shown,
-            f"{sheet.path} has a time step of {own}, and the model was fitted on {shown}",
-        )
+        require(own == shown, f"{sheet.path} has a time step of {own}, and {whose} {shown}")
     if uneven.any():
         raise InputError(
             f"{between(int(uneven.argmax()))} is an uneven step, where the usual one is {shown} "

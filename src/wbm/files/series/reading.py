@@ -12,13 +12,13 @@ from wbm.files.options import Notation, Roles
 from wbm.files.samples import SeriesLayout, check_targets
 from wbm.files.series.seasons import find_seasons, usual_look_back
 from wbm.files.sheet import Sheet
-from wbm.files.steps import Step
+from wbm.files.steps import Step, covering
 from wbm.files.table import blank_markers
-from wbm.files.times import FEWEST_ROWS, Axis, read_axis, read_times, time_columns
+from wbm.files.times import FEWEST_ROWS, FITTED, Axis, read_axis, read_times, time_columns
 from wbm.files.wording import listed
 
 MOST_COLUMNS = 200
-MOST_NOTES = 3  # on the time axes of a long table
+MOST_NOTES = 3  # of one kind, on the series of a long table
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ def read_panel(path: Path, roles: Roles, notation: Notation) -> Panel:
     )
     series = _split(sheet, read_times(sheet, time), next(iter(key), None), None, columns)
     step = series[0].axis.step
-    seasons = find_seasons(step, [each.values[:, 0] for each in series])
+    clocks = [each.axis.clock(0) for each in series]
+    seasons = find_seasons(step, [each.values[:, 0] for each in series], clocks)
     longest = max(len(each.values) for each in series)
     layout = SeriesLayout(
         inputs=tuple(columns),
@@ -103,6 +104,12 @@ def continue_panel(source: Path | pd.DataFrame, layout: SeriesLayout, notation: 
     return Panel(sheet.path, layout, series, sheet.notes)
 
 
+def first_notes(notes: list[str], others: str = "There are {} more such notes.") -> list[str]:
+    """A single further note is no longer than its count."""
+    more = len(notes) - MOST_NOTES
+    return [*notes[:MOST_NOTES], others.format(f"{more:,}")] if more > 1 else notes
+
+
 def _split(
     sheet: Sheet,
     times: pd.Index,
@@ -112,9 +119,7 @@ def _split(
 ) -> list[Series]:
     axes = _axes(sheet, times, key, step) if key else [("", read_axis(sheet, times, step))]
     notes = [f"{name}: {note}" if key else note for name, axis in axes for note in axis.notes]
-    if key and len(notes) > MOST_NOTES:
-        notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more such notes."]
-    sheet.notes.extend(notes)
+    sheet.notes.extend(first_notes(notes) if key else notes)
     counts = {name: np.isnan(values).sum() for name, values in columns.items()}
     if absent := [f"{name} ({count:,})" for name, count in counts.items() if count]:
         sheet.notes.append(
@@ -133,11 +138,13 @@ def _split(
 
 def _axes(sheet: Sheet, times: pd.Index, key: str, step: Step | None) -> list[tuple[str, Axis]]:
     """In the order of the file. The longest series sets the step for all."""
-    labels, spelled = sheet.labels(key), sheet.text(key)
+    spelled = sheet.text(key)
+    labels = sheet.labels(key).fillna(spelled.astype("string"))  # NA may be North America
     require(not labels.hasnans, f"{sheet.at(labels.isna().argmax())}: the {key!r} is missing")
     groups = sorted(labels.groupby(labels).indices.values(), key=lambda rows: rows[0])
     longest = max(groups, key=len)
-    step = step or read_axis(sheet, times, None, longest).step
+    whose = FITTED if step else "the longest series has"
+    step = step or covering(read_axis(sheet, times, None, longest).step, times)
     axes, unread = [], []
     for rows in groups:
         name = spelled[rows[0]]
@@ -145,7 +152,7 @@ def _axes(sheet: Sheet, times: pd.Index, key: str, step: Step | None) -> list[tu
             unread.append(name)
             continue
         try:
-            axes.append((name, read_axis(sheet, times, step, rows)))
+            axes.append((name, read_axis(sheet, times, step, rows, whose)))
         except InputError as error:
             raise InputError(f"{key} {name!r}: {error}") from None
     if unread:

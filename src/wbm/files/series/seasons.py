@@ -9,14 +9,19 @@ from wbm.files import steps
 LONGEST = 1500  # steps of a season
 MOST_STEPS, MOST_SERIES = 20_000, 200  # that are searched for one
 USUAL_MOST = 1024  # steps of a look-back
-SEARCHED = 0.7  # of each series; the rest is the backtest's
+SEARCHED = 0.7  # of the readings, by time; the rest is the backtest's
 
 
-def find_seasons(step: steps.Step, series: list[np.ndarray]) -> tuple[int, ...]:
+def find_seasons(
+    step: steps.Step, series: list[np.ndarray], clocks: list[np.ndarray]
+) -> tuple[int, ...]:
     """One or two, the shorter first: the calendar's, unless the readings have a clearer one."""
     longest = max(map(len, series))
     usual = [count for count in steps.cycles(step) if count <= min(LONGEST, longest / 2)][:2]
-    earlier = [values[: int(SEARCHED * len(values))][-MOST_STEPS:] for values in series]
+    pairs = list(zip(series, clocks, strict=True))
+    read = np.sort(np.concatenate([clock[~np.isnan(values)] for values, clock in pairs]))
+    end = read[int(SEARCHED * len(read))] if len(read) else -np.inf
+    earlier = [values[clock < end][-MOST_STEPS:] for values, clock in pairs if clock[0] < end]
     found = _clearest(earlier[:MOST_SERIES], usual)
     return (found,) if found else tuple(usual) or (1,)
 
@@ -31,7 +36,7 @@ def usual_look_back(seasons: tuple[int, ...], horizon: int) -> int:
 
 def _clearest(series: list[np.ndarray], usual: list[int]) -> int | None:
     """The lag at which the autocorrelation rises farthest above what shorter lags have."""
-    lags = min(LONGEST + 1, max(map(len, series)) // 3)
+    lags = min(LONGEST + 1, max(map(len, series), default=0) // 3)
     if lags < 4:
         return None
     sums, counts = np.zeros(2 * lags), np.zeros(2 * lags)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wbm.errors import require
 from wbm.files.samples import Samples, SeriesLayout
-from wbm.files.series.reading import Panel
+from wbm.files.series.reading import Panel, first_notes
 from wbm.files.splitting import thinned
 from wbm.files.wording import counted
 
@@ -198,9 +198,6 @@ def latest(panel: Panel, fewest: int) -> tuple[Windows, list[str]]:
             if last.mean() < 0.5:
                 notes.append(f"Warning: {owner} misses most of its last {len(last)} readings.")
     require(bool(origins), next(iter(refusals), ""))
-    notes = [f"Warning: no forecast, as {refusal}." for refusal in refusals] + notes
-    if len(notes) > 5:
-        notes[5:] = [
-            f"There are {len(notes) - 5:,} more notes; {len(refusals):,} series have no forecast."
-        ]
+    warnings = [f"Warning: no forecast, as {refusal}." for refusal in refusals]
+    notes = first_notes(warnings, "Warning: {} more series have no forecast.") + first_notes(notes)
     return replace(windows, origins=np.array(origins)), notes

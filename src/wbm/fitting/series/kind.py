@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,6 +33,7 @@ from wbm.files.series.windows import (
     windows_of,
 )
 from wbm.files.splitting import thinned
+from wbm.files.wording import counted
 from wbm.files.writing import write_csv
 from wbm.fitting.columns import predicted_columns
 from wbm.fitting.kind import TRIVIAL, Architecture, HeldOut, Kind, Request
@@ -173,12 +175,12 @@ class SeriesKind(Kind):
         for chunk in chunks(inputs):
             rows, frames = encode(features, layout, chunk)
             moves = predict(model.network, torch.from_numpy(rows), 512).numpy()
-            parts.append(frames[:, :1] + frames[:, 1:] * moves)
-        values = np.concatenate(parts)
-        if not np.isfinite(values).all():
-            raise Diverged("the forecasts are not finite")
-        whole = model.architecture.arguments["whole"]
-        return self.possible(model, np.where(whole, values.round(), values))
+            values = frames[:, :1] + frames[:, 1:] * moves
+            if not np.isfinite(values).all():
+                raise Diverged("the forecasts are not finite")
+            lowest, whole = _possible(model, chunk)
+            parts.append(np.where(whole, values.round(), values).clip(min=lowest))
+        return np.concatenate(parts)
 
     def covariates(self, inputs: Any, prediction: np.ndarray) -> np.ndarray:
         return errors.covariates(inputs, prediction)
@@ -189,9 +191,6 @@ class SeriesKind(Kind):
     def narrowing(self, model: Model, samples: Samples, prediction: np.ndarray) -> float:
         """A short backtest has few independent errors, and is likelier to miss the large ones."""
         return 1 + min(0.5, 2 * prediction.shape[1] ** 0.5 / len(prediction))
-
-    def possible(self, model: Model, values: np.ndarray) -> np.ndarray:
-        return np.where(model.architecture.arguments["signed"], values, values.clip(min=0))
 
     def predict_file(self, model: Model, request: Request) -> tuple[str, list[str]]:
         from wbm.fitting.series.picture import draw_forecast
@@ -235,17 +234,30 @@ class SeriesKind(Kind):
         windows, notes = latest(panel, layout.look_back if _is_format_1(model) else FEWEST_STEPS)
         read: Any = format1.with_history(windows, panel) if _is_format_1(model) else windows
         forecast = self.predict(model, read)
-        values = [forecast, *(model.interval(read, forecast, level) if level is not None else ())]
+        values = [forecast]
+        if level is not None:
+            ends = model.interval(read, forecast, level)
+            lowest = np.concatenate([_possible(model, chunk)[0] for chunk in chunks(windows)])
+            values += [end.clip(min=lowest) for end in ends]
         names: list[str] = []
         times: list[Any] = []
-        for index, origin in zip(windows.series, windows.origins, strict=True):
-            series = panel.series[index]
+        closed = np.zeros(forecast.shape[:2], bool)
+        for row, (index, origin) in enumerate(zip(windows.series, windows.origins, strict=True)):
+            series, start = panel.series[index], origin - windows.firsts[index]
             after = series.axis.following if isinstance(source, Path) else series.axis.later
-            names += [series.name] * layout.horizon
-            times += list(after(layout.horizon, origin - windows.firsts[index]))
+            closed[row] = series.axis.closed(layout.horizon, start)
+            names += [series.name] * (~closed[row]).sum()
+            times += compress(after(layout.horizon, start), ~closed[row])
+        never = f"at hours or days for which {panel.path} never has a row"
+        require(bool(times), f"The whole forecast lies {never}. Fit with a longer --horizon")
+        notes += [f"Left out {counted(closed.sum(), 'step')} {never}."] * bool(closed.any())
+        values = [np.where(closed[..., None], np.nan, each) for each in values]
+        # A series that is smaller than any that was fitted needs more digits.
+        scale = np.minimum(model.targets.scale, scaling_of(windows).scale.min(0))
+        model = replace(model, targets=replace(model.targets, scale=scale))
         columns: list[tuple[str, Any]] = [(layout.series, names)] if layout.series else []
         columns.append((" ".join(layout.time), times))
-        columns += predicted_columns(model, *(np.concatenate(each) for each in values))
+        columns += predicted_columns(model, *(each[~closed] for each in values))
         return Forecast(panel, windows, values, columns, panel.notes + notes)
 
     def draw(self, figure: SubFigure, samples: Samples, prediction: np.ndarray) -> None:
@@ -265,6 +277,14 @@ def _is_format_1(model: Model) -> bool:
 
 def _features(model: Model) -> Features:
     return Features(**model.architecture.arguments["features"])
+
+
+def _possible(model: Model, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest forecast, and whether it is whole: as in the fit, unless a window is otherwise."""
+    arguments = model.architecture.arguments
+    past = np.nan_to_num(windows[..., : len(model.layout.targets)])
+    signed = (past < 0).any(1, keepdims=True) | arguments["signed"]
+    return np.where(signed, -np.inf, 0), (past % 1 == 0).all(1, keepdims=True) & arguments["whole"]
 
 
 def _unseen(samples: Samples, last: float) -> Samples:

@@ -91,7 +91,7 @@ def _readings(
     """A few spikes would flatten all the rest, so they are drawn at the edge."""
     times, values = _times(windows, steps), windows.values[steps, index]
     low, high = np.nanquantile(values, [0.1, 0.9])
-    low, high = min(low, others.min()), max(high, others.max())
+    low, high = np.nanmin(others, initial=low), np.nanmax(others, initial=high)
     inside = values.clip(low - (room := high - low or np.inf), high + room)
     far = np.abs(inside - values) > 0
     near = np.where(far, np.nan, values)
