@@ -33,6 +33,7 @@ FieldFile:
   versions:
   - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
   - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d, ad80af5e29ec, ef09c1da67b8]
+  - [bcf40f1b5dd1]
 FieldNetwork:
   versions:
   - [13fbe77cca16, 00f0917706cb]
@@ -101,6 +102,7 @@ SeriesFile:
   - [3b659427b1b0]
   - [5dd0174ad43d]
   - [584237feba52]
+  - [011aeaca77e1]
 Shift:
   versions:
   - [1d50eb6569f9]
