@@ -54,6 +54,7 @@ def test_takes_a_frame_of_text_dates_and_gaps():
     targets += np.cos(frame.when.dt.hour * np.pi / 12)
     model = RobustRegressor(epochs=20).fit(frame[:400], targets[:400])
     assert np.abs(model.predict(frame[400:]) - targets[400:]).mean() < 0.1
+    assert model.model_.layout.levels["grade"] == ("0", "1", "2")  # by its dtype
     with pytest.raises(ValueError, match="feature names"):
         model.predict(frame.drop(columns="site"))
 

@@ -145,6 +145,14 @@ def test_a_run_of_wrong_readings_is_listed_although_a_model_can_learn_it(fitted,
     assert len(rows) > 90 and (abs(rows - 820) < 50).mean() > 0.95
 
 
+@pytest.mark.parametrize("spelling", ["S{}", "{}"])
+def test_a_large_store_in_a_file_sorted_by_store_is_no_stretch(fitted, rng, spelling):
+    store, levels = np.arange(900) // 30, rng.normal(100, 25, 30)
+    levels[[7, 22]] = 400, 330
+    frame = pd.DataFrame({"store": map(spelling.format, store), "a": rng.normal(size=900)})
+    assert "stretch" not in fitted(frame.assign(y=levels[store] + rng.normal(4 * frame.a, 2)))
+
+
 @pytest.mark.parametrize("name", ["mine/loss/upper.py:Upper", "upper"])
 def test_a_loss_of_ones_own_decides_what_is_estimated(fitted, rng, name):
     Path("mine/loss").mkdir(parents=True)

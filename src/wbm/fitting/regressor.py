@@ -150,7 +150,9 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
             stem = f"_{stem}"
         targets = {stem + str(i) * (len(columns) > 1): column for i, column in enumerate(columns)}
         # An array's columns were chosen one by one, so none is taken for a running number.
-        roles = Roles(targets=tuple(targets), inputs=() if is_frame else sheet.names)
+        inputs = () if is_frame else sheet.names
+        declared = tuple(name for name in sheet.names if sheet.cells(name).dtype == "category")
+        roles = Roles(targets=tuple(targets), inputs=inputs, categorical=declared)
         samples, _ = table_samples(sheet, targets, sheet.names, roles)
         if groups is not None:
             require(np.shape(groups) == (len(X),), "groups must have one label for each row")

@@ -26,6 +26,7 @@ FEWEST_ROWS, MOST_TRAINED = 300, 20_000
 SERIAL = 0.7  # the correlation between the ranks of neighbouring targets
 BLOCKS, STEPS = 10, 200
 SHORTEST = 9  # rows of a stretch
+SWITCHING = 0.3  # an input that changes in a greater share of the rows is a reading
 # Rows unlike all other blocks are mispredicted too, and are right. Only a fault starts or ends with
 # a jump that is large for the file. Without one, a stretch ranks high but stays below even odds.
 JUMP, UNSURE = 8.0, 0.45  # in typical errors; a factor on the probability
@@ -37,13 +38,17 @@ def with_stretches(review: Review, samples: Samples, settings: Settings) -> Revi
     if not serial:
         return review
     block = np.arange(len(order)) * BLOCKS // len(order)
-    blocked = _held_out_in_blocks(samples[order], block, settings)
+    undated = samples[order]  # a copy. Dates would only tell the blocks apart
+    undated.inputs[:, np.isin(samples.layout.inputs, getattr(samples.layout, "dates", ()))] = 0
+    blocked = _held_out_in_blocks(undated, block, settings)
+    # Another member takes over between blocks, so the error may jump there too.
+    seams = _switches(np.column_stack([undated.inputs, block]))
     probability, distance = (part.copy() for part in review.verdict)
     prediction, in_stretch = review.prediction.copy(), np.zeros(len(order), bool)
     assert review.by_target is not None
     by_target = review.by_target.copy()
     for index in serial:
-        found = _judge(blocked[:, index], samples.targets[order, index], block)
+        found = _judge(blocked[:, index], samples.targets[order, index], seams)
         by_target[order, index] = np.maximum(by_target[order, index], found.probability)
         surer = found.probability > probability[order]
         rows = order[surer]
@@ -64,10 +69,18 @@ def _is_serial(targets: np.ndarray) -> bool:
     return both_ways and np.corrcoef(ranks[1:], ranks[:-1])[0, 1] > SERIAL
 
 
+def _switches(inputs: np.ndarray) -> np.ndarray:
+    """Between which rows an input takes or leaves a steady value, as in a file sorted by site."""
+    found = np.zeros(len(inputs) - 1, bool)
+    for column in inputs.T:
+        changes = np.flatnonzero(np.abs(np.diff(column)) > 0)  # a gap is no change
+        if len(changes) < SWITCHING * len(found):  # a reading that sticks may be part of the fault
+            steady = np.diff(changes, prepend=-1, append=len(found)) >= SHORTEST
+            found[changes[steady[:-1] | steady[1:]]] = True
+    return found
+
+
 def _held_out_in_blocks(samples: Samples, block: np.ndarray, settings: Settings) -> np.ndarray:
-    """``samples`` is a copy. Its dates are blanked, since they would only tell the blocks apart."""
-    layout = samples.layout
-    samples.inputs[:, np.isin(layout.inputs, getattr(layout, "dates", ()))] = 0
     rows, folds = thinned(np.arange(len(samples)), MOST_TRAINED), torch.from_numpy(block % MEMBERS)
     prepared = Prepared.of(replace(samples[rows], groups=None), settings.seed)
     prepared.data.inputs[:, -1] = folds[rows]
@@ -89,7 +102,7 @@ def _held_out_in_blocks(samples: Samples, block: np.ndarray, settings: Settings)
     return prepared.scaling.undo(np.concatenate(parts))
 
 
-def _judge(prediction: np.ndarray, targets: np.ndarray, block: np.ndarray) -> Verdict:
+def _judge(prediction: np.ndarray, targets: np.ndarray, seams: np.ndarray) -> Verdict:
     """By each row's offset, which is the median error around it, on one scale for the file."""
     warp = Warp.of(targets, None)
     errors = (targets - prediction) / warp.scale
@@ -102,7 +115,7 @@ def _judge(prediction: np.ndarray, targets: np.ndarray, block: np.ndarray) -> Ve
 
     jumps = np.zeros(len(errors) + 1)  # into each row
     jumps[1:-1] = np.minimum(np.abs(np.diff(targets)) / warp.scale, np.abs(np.diff(errors)))
-    jumps[1:-1] *= np.diff(block) == 0  # another member takes over there
+    jumps[1:-1] *= ~seams  # those have a cause other than a fault
     needed = max(JUMP * typical, 3 * np.quantile(jumps, 0.9))
     for (run,) in find_objects(label(doubt > 0.5)[0]):
         edges = [jumps[max(0, edge - 2) : edge + 3].max() for edge in (run.start, run.stop)]
