@@ -34,6 +34,7 @@ FieldFile:
   - [1bb1a34dc1da, 7abfcb2ec5a6, 2a3bd5388a8c]
   - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d, ad80af5e29ec, ef09c1da67b8]
   - [bcf40f1b5dd1]
+  - [204bca791eb1]
 FieldNetwork:
   versions:
   - [13fbe77cca16, 00f0917706cb]
@@ -121,6 +122,7 @@ TableEnsemble:
   - [33346f961c73, cafdcafc9e56]
   - [7f7a07a0f08a, 6a4541541ddb, 53b81f61cb34]
   - [1332f75ac017]
+  - [4e340df7c01b]
 TableFile:
   neutral: {dates: null, input: null}
   versions:
@@ -128,6 +130,7 @@ TableFile:
   - [be798f475f8c, ac126a3ab6dd]
   - [7602ad0e1597, 2ffaaca7448f]
   - [52ea490454dd, 73b7a8d5661f, b925cf817f88]
+  - [28c227123168]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]

@@ -111,7 +111,7 @@ def test_a_line_from_matlab_is_predicted_at_another_resolution(succeed):
     assert "--grid edges" in succeed("predict", "model", "fine.mat", "--out", "out.mat")
     assert np.abs(loadmat("out.mat")["u"] + 2 * fine).mean() < 0.1 * np.abs(2 * fine).mean()
     printed = succeed("evaluate", "model", "fine.mat", "--grid", "cells")
-    assert "--grid cells" in printed and "intervals are for the fitted grid" in printed
+    assert "--grid cells" in printed and "intervals" not in printed
     with pytest.raises(InputError, match="only on the fitted grid"):
         package.load("model").predict({"a": fine}, interval=0.9)
 

@@ -38,6 +38,18 @@ def test_learns_a_rare_regime_before_it_gives_up_on_junk():
     assert np.median(np.abs(errors[4000:][rare[4000:]])) < 1
 
 
+def test_a_noisy_target_does_not_spoil_a_precise_one():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(600, 6))
+    y = np.column_stack([x[:, 0] * x[:, 1], rng.normal(size=600)])
+
+    def errors(targets):
+        regressor = RobustRegressor(epochs=120).fit(x[:300], targets[:300])
+        return np.abs(regressor.predict(x[300:]) - targets[300:]).mean(0)
+
+    assert errors(y)[0] < 1.5 * errors(y[:, 0])
+
+
 def test_takes_a_frame_of_text_dates_and_gaps():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(

@@ -159,6 +159,15 @@ def test_intervals_widen_with_the_distance_and_cover_new_readings():
     assert ((inside > 0.85) & (inside < 0.95)).all()
 
 
+def test_series_that_never_move_do_not_narrow_the_intervals_of_others():
+    sales = np.random.default_rng(0).poisson(100, (4, 200))
+    shops = [table(y).assign(shop=f"s{i}") for i, y in enumerate([*sales, *0 * sales, *0 * sales])]
+    frame = pd.concat(shops)
+    out = fitted(frame, 3, series="shop")[0].model.predict(frame, interval=0.9)
+    width = (out["y high"] - out["y low"]).to_numpy().reshape(12, 3)
+    assert width[:4].mean() == pytest.approx(2 * 1.645 * 10, rel=0.2) and width[4:].max() < 1e-6
+
+
 def test_empty_rows_at_the_end_are_forecast_and_a_long_outage_is_refused(wbm, succeed):
     frame = table(np.sin(np.arange(200)) + 0.1 * noise(200), tz="Asia/Tokyo")
     frame.assign(y=frame.y[:-5]).to_csv("future.csv", index=False)

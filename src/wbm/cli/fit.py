@@ -103,6 +103,7 @@ def _print_scores(result: Fit, samples: Samples) -> None:
     arrays = np.abs(prediction - targets), np.abs(trivial - targets), 1 - result.doubt, targets
     by_target = (np.moveaxis(array, kind.target_axis, 0) for array in arrays)
     names = kind.target_names(model.layout)
+    any_listed = result.review.verdict.probability.max() >= THRESHOLD
     for index, (name, *parts) in enumerate(zip(names, *by_target, strict=True)):
         ours, theirs, trust, values = (part[~np.isnan(parts[-1])] for part in parts)
         print(
@@ -110,7 +111,7 @@ def _print_scores(result: Fit, samples: Samples) -> None:
             f"against {theirs.mean():.4g} for the median target."
         )
         believed, against = (np.average(errors, weights=trust + 1e-12) for errors in (ours, theirs))
-        if believed < 0.9 * ours.mean():
+        if any_listed and believed < 0.9 * ours.mean():
             print(f"  Without the targets that look wrong: {believed:.4g}, against {against:.4g}.")
         if believed >= against:
             print("  Warning: the model is no better than that trivial predictor.")

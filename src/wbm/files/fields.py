@@ -23,10 +23,6 @@ MOST_SEARCHED = 2**18  # values of each key, for markers
 FEWEST_MARKED = 3  # of those
 
 
-class Stacked(np.ndarray):
-    """Fields that are stacked already. A bare array has the axes of the file that was fitted."""
-
-
 def read_fields(path: Path, roles: Roles, notation: Notation) -> Samples:
     """For fitting. A missing value is NaN."""
     require(bool(roles.inputs), f"Name the input fields of {path} with --input KEY")
@@ -81,7 +77,7 @@ def labelled_fields(path: Path, layout: FieldLayout, notation: Notation) -> Samp
     samples = _paired(path, arrays, layout, notation)
     require(len(samples) > 0, f"{path} has no sample with both an input and a target")
     _check_channels(path, layout, samples.targets)
-    return replace(samples, inputs=samples.inputs.view(Stacked))
+    return samples
 
 
 def as_fitted(layout: FieldLayout, notation: Notation) -> Notation:

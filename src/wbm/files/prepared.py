@@ -12,6 +12,7 @@ from wbm.files.scaling import Scaling
 from wbm.files.splitting import batch_groups, deal
 
 MEMBERS = 5  # of an ensemble, and so the folds
+MOST_APART = 4  # targets that get networks of their own
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Prepared:
     @property
     def arguments(self) -> dict[str, Any]:
         """What the ensemble must be told."""
-        return self.encoding.sizes | {"zeros": (-self.scaling.centre / self.scaling.scale).tolist()}
+        zeros = (-self.scaling.centre / self.scaling.scale).tolist()
+        return self.encoding.sizes | {"zeros": zeros, "apart": len(zeros) <= MOST_APART}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from wbm.errors import require
 from wbm.files.samples import Samples
 
 MAX_GROUP = 128  # matching is cubic in the batch, and a group stays within one
+MOST_COMPARED = 256  # entries of a sample, about, by which its copies are known
 VALIDATION = 0.15
 
 
@@ -33,10 +34,12 @@ def split(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The indices of the training, validation and held-out samples. No folds: none is held out.
 
-    At one seed the held-out folds are disjoint. A group stays on one side.
+    At one seed the held-out folds are disjoint. A group stays on one side, and so do copies.
     """
     groups = batch_groups(samples)
-    unit = np.arange(len(samples)) if groups is None else groups
+    some = np.s_[:, :: max(1, samples.inputs[0].size // MOST_COMPARED) | 1]
+    sides = (side.reshape(len(side), -1)[some] for side in (samples.inputs, samples.targets))
+    unit = pd.factorize(copies(*sides))[0] if groups is None else groups
     count = unit.max() + 1
     require(folds <= count / 2, f"Too few samples or groups for {folds} seeds: {count}")
     position = np.random.default_rng(seed).permutation(count)[unit]

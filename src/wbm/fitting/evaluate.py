@@ -39,8 +39,8 @@ class Evaluation:
 
 
 def evaluate(model: Model, samples: Samples) -> Evaluation:
-    prediction, coverage = model.predict(samples.inputs), None
-    if model.spreads:
+    prediction, coverage = model.kind.predict(model, samples.inputs), None
+    if model.kind.has_intervals(model, samples.inputs):
         low, high = model.interval(samples.inputs, prediction, LEVEL)
         inside = (low <= samples.targets) & (samples.targets <= high)
         coverage = float(inside.mean(where=~np.isnan(samples.targets)))
@@ -75,7 +75,8 @@ def importance(model: Model, samples: Samples) -> dict[str, float]:
     order = np.random.default_rng(0).permutation(len(some))
 
     def error(inputs: np.ndarray) -> float:
-        return float(np.nanmean(abs(model.predict(inputs) - some.targets) / model.targets.scale))
+        errors = abs(model.kind.predict(model, inputs) - some.targets)
+        return float(np.nanmean(errors / model.targets.scale))
 
     usual, ratios = max(error(some.inputs), 1e-9), {}
     for name, part in parts:

@@ -6,7 +6,7 @@ import numpy as np
 
 from wbm.errors import require
 from wbm.files.samples import Samples
-from wbm.fitting.kind import HeldOut, Kind, kind_named
+from wbm.fitting.kind import NO_UNIT, HeldOut, Kind, kind_named
 from wbm.fitting.mixture import Verdict, fit_errors
 from wbm.fitting.model import Model
 from wbm.fitting.settings import Settings
@@ -40,11 +40,14 @@ def judge_entries(
     """The spread of each target's errors, and a verdict in the shape of the predictions."""
     covariates, axis = kind.covariates(samples.inputs, prediction), kind.target_axis
     origin, unit = kind.error_frame(samples.inputs, prediction)
-    sides = (np.moveaxis((side - origin) / unit, axis, 0) for side in (prediction, samples.targets))
+    sides = [(side - origin) / unit for side in (prediction, samples.targets)]
+    sides.append(np.broadcast_to(unit > NO_UNIT, prediction.shape))
     spreads, parts = [], []
-    for ours, theirs in zip(*sides, strict=True):
+    for ours, theirs, telling in zip(*(np.moveaxis(side, axis, 0) for side in sides), strict=True):
         known = ~np.isnan(theirs)
         require(known.any(), "A target is missing in all the held-out samples. Try another --seed")
+        # The exact forecasts of series that never move would narrow the intervals of all others.
+        known &= telling | ~telling[known].any()
         flat = (side[known].astype(np.float64) for side in (ours, theirs))
         spread, verdict = fit_errors(
             next(flat), next(flat), covariates[known.ravel()], narrowing, kind.warp

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from wbm.fitting.training import Progress
 
 MODULES = {"table": "table.kind", "series": "series.kind", "field": "field.kind"}  # with a `KIND`
+NO_UNIT = 1e-25
 TRIVIAL = "trivial"  # the baseline that every kind has: the median training target
 
 
@@ -160,12 +161,14 @@ class Kind(ABC):
         return np.empty((prediction.size // prediction.shape[self.target_axis], 0))
 
     def error_frame(self, inputs: np.ndarray, prediction: np.ndarray) -> tuple[Any, Any]:
-        """The origin and the unit in which a prediction's errors are judged."""
+        """The origin and the unit in which a prediction's errors are judged.
+
+        A unit of ``NO_UNIT`` or less says that nothing is known of their size.
+        """
         return 0.0, 1.0
 
-    def possible(self, model: Model, values: np.ndarray) -> np.ndarray:
-        """The nearest values that the targets can take."""
-        return values
+    def has_intervals(self, model: Model, inputs: np.ndarray) -> bool:
+        return bool(model.spreads)
 
     # Evaluating.
 

@@ -79,7 +79,7 @@ class Model:
             for spread, values in zip(self.spreads, by_target, strict=True)
         ]
         low, high = (origin + unit * np.stack(side, axis) for side in zip(*ends, strict=True))
-        return self.kind.possible(self, low), self.kind.possible(self, high)
+        return low, high
 
     def save(self, folder: str | Path) -> None:
         weights = self.network.state_dict().items()

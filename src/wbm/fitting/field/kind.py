@@ -50,11 +50,7 @@ class FieldKind(Kind):
 
     def read_labelled(self, model: Model, path: Path, notation: Notation) -> Samples:
         samples = fields.labelled_fields(path, _layout(model), notation)
-        if notes := _notes(model, samples.inputs):
-            notes += ["The intervals are for the fitted grid, and do not hold here."] * bool(
-                model.spreads
-            )
-        samples.notes.extend(notes)
+        samples.notes.extend(_notes(model, samples.inputs))
         return samples
 
     def network(self, layout: FieldLayout, architecture: Architecture) -> nn.Module:
@@ -159,7 +155,7 @@ class FieldKind(Kind):
         """If the file had one input with four axes, such an array is in the file's order."""
         layout, channels = _layout(model), len(model.inputs.centre)  # type: ignore[union-attr]
         if [len(layout.shapes[key]) for key in layout.inputs] == [3]:
-            return isinstance(data, fields.Stacked)
+            return False
         stacked = isinstance(data, np.ndarray) and data.ndim == 4 and data.shape[1] == channels
         return stacked and len(data) > 0
 
@@ -180,7 +176,7 @@ class FieldKind(Kind):
         result = np.empty((len(inputs), len(model.targets.scale), *grid))
         size = max(1, VALUES_PER_CHUNK // (inputs.shape[1] * max(map(math.prod, (grid, fitted)))))
         for start in range(0, len(inputs), size):
-            chunk = np.asarray(inputs[start : start + size])
+            chunk = inputs[start : start + size]
             result[start : start + size] = (
                 on_fitted_grid(chunk)
                 if grid == fitted
@@ -233,6 +229,9 @@ class FieldKind(Kind):
             for suffix, values in zip(("", " low", " high"), (prediction, *ends), strict=False)
             for key, array in fields.by_key(_layout(model), values).items()
         }
+
+    def has_intervals(self, model: Model, inputs: np.ndarray) -> bool:
+        return bool(model.spreads) and inputs.shape[2:] == fields.grid_of(_layout(model))
 
     def as_told(self, model: Model, notation: Notation) -> Model:
         layout = _layout(model)

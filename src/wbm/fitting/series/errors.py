@@ -22,7 +22,7 @@ def units(windows: Any, horizon: int, targets: int) -> np.ndarray:
     for chunk in chunks(windows):
         past = chunk[:, :-horizon, :targets].swapaxes(1, 2)
         recent, usual, _ = _changes(past, 1, memory=max(2 * horizon, 36))
-        near = recent + 0.2 * usual + 1e-9 * np.abs(median(past)) + 1e-30
+        near = recent + 0.2 * usual + 1e-30
         lag = max(1, min(horizon, past.shape[2] // 2))
         far, _, count = _changes(past, lag, memory=np.inf)
         far = (count * far / lag**GROWTH + lag / 4 * near) / (count + lag / 4)

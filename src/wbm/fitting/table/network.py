@@ -11,7 +11,6 @@ from itertools import pairwise
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils import parameters_to_vector
 
 from wbm.data.base import Split
 from wbm.errors import require
@@ -39,6 +38,7 @@ class TableEnsemble(nn.Module):
     Args:
         numbers, plain, levels: The ``sizes`` of the encoding.
         zeros: For each target, where its zero lies after scaling.
+        apart: Each target has networks of its own, so that a noisy one cannot spoil a precise one.
     """
 
     first_level: Tensor
@@ -53,31 +53,34 @@ class TableEnsemble(nn.Module):
         members: int = 5,
         width: int = 96,
         depth: int = 3,
+        apart: bool = False,
     ) -> None:
         super().__init__()
         require(members >= 3, f"an ensemble needs at least 3 members, got {members}")
         require(width >= 1, f"the width must be at least 1, got {width}")
         require(depth >= 0, f"the depth must be zero or more, got {depth}")
         self.members, self.parts = members, [numbers, numbers, plain, len(levels)]
-        waves = (members, 1, min(WAVES, MOST_WAVES // max(numbers, 1)), numbers)
+        self.towers = len(zeros) if apart else 1
+        networks, outputs = self.towers * members, len(zeros) // self.towers
+        waves = (networks, 1, min(WAVES, MOST_WAVES // max(numbers, 1)), numbers)
         self.frequencies = nn.Parameter(torch.randn(waves) * FREQUENCY / FREQUENCY_PACE)
         self.phases = nn.Parameter(torch.rand(waves) * 2 * math.pi)
         self.amplitudes = nn.Parameter(torch.zeros(waves))  # so that smooth functions come first
-        self.scales = nn.Parameter(torch.zeros(members, 1, numbers))
-        self.embeddings = nn.Parameter(torch.zeros(members * sum(levels), 1, EMBEDDING))
-        ends = torch.tensor(levels, dtype=torch.long).repeat(members)
+        self.scales = nn.Parameter(torch.zeros(networks, 1, numbers))
+        self.embeddings = nn.Parameter(torch.zeros(networks * sum(levels), 1, EMBEDDING))
+        ends = torch.tensor(levels, dtype=torch.long).repeat(networks)
         self.register_buffer("last_level", ends[: len(levels)] - 1, persistent=False)
-        starts = (ends.cumsum(0) - ends).view(members, 1, len(levels))
+        starts = (ends.cumsum(0) - ends).view(networks, 1, len(levels))
         self.register_buffer("first_level", starts, persistent=False)
 
         features = numbers * (2 + waves[2]) + plain + EMBEDDING * len(levels)
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         sizes = [features, *[width] * depth]
         for before, after in pairwise(sizes):
-            self.weights.append(torch.randn(members, before, after) / math.sqrt(before))
-            self.biases.append(0.3 * torch.randn(members, 1, after))
-        self.weights.append(torch.zeros(members, sizes[-1], len(zeros)))
-        self.biases.append(torch.zeros(members, 1, len(zeros)))
+            self.weights.append(torch.randn(networks, before, after) / math.sqrt(before))
+            self.biases.append(0.3 * torch.randn(networks, 1, after))
+        self.weights.append(torch.zeros(networks, sizes[-1], outputs))
+        self.biases.append(torch.zeros(networks, 1, outputs))
         self.output = Output(zeros)
         self.best: dict[str, Tensor] = {}  # during training: weights, and their predictions
 
@@ -108,6 +111,7 @@ class TableEnsemble(nn.Module):
 
     def _members(self, rows: Tensor) -> Tensor:
         """``(members or 1, batch, columns) -> (members, batch, targets)``."""
+        rows = rows.repeat(self.towers, 1, 1) if len(rows) > 1 else rows
         numbers, ranks, plain, codes = rows[..., :-1].split(self.parts, -1)
         scales = 1 + SCALE_PACE * self.scales
         angles = torch.addcmul(self.phases, ranks[:, :, None], FREQUENCY_PACE * self.frequencies)
@@ -116,7 +120,7 @@ class TableEnsemble(nn.Module):
             numbers * scales / 2,
             ranks * scales / 2,
             waves.flatten(2),
-            plain.expand(self.members, -1, -1),
+            plain.expand(len(scales), -1, -1),
         ]
         if self.parts[-1]:
             levels = codes.long().clamp(min=0).minimum(self.last_level) + self.first_level
@@ -125,7 +129,7 @@ class TableEnsemble(nn.Module):
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             values = F.silu(values, inplace=not values.requires_grad) if layer else values
             values = torch.baddbmm(bias, values, weight)
-        return values
+        return torch.cat(values.split(self.members), -1)
 
     def fit_statistics(self, inputs: Tensor, targets: Tensor) -> None:
         self.output.fit(targets[:, : len(self.output.zeros)])
@@ -143,18 +147,25 @@ class TableEnsemble(nn.Module):
         some = slice(None, None, math.ceil(len(data) / MOST_CHECKED))
         prediction = self.held_out(data.inputs[some])
         judge = Judge.of_training(objective, data.targets[some], prediction.shape[1])
-        behind = judge.behind(prediction, self.best["lowest"].to(prediction)) if self.best else 0
-        if behind <= 0:
-            self.best["lowest"] = prediction
-        if behind <= 1:  # in doubt the later ones, whose errors cancel better between members
-            weights = parameters_to_vector(self.parameters())
-            self.best |= {"weights": weights, "prediction": prediction}
+        weights = torch.cat([weight.view(self.towers, -1) for weight in self.parameters()], 1)
+        best = self.best or {"weights": weights, "prediction": prediction, "lowest": prediction}
+        self.best = best = {name: value.to(weights, copy=True) for name, value in best.items()}
+        for tower in range(self.towers):
+            own = slice(tower, tower + 1) if self.towers > 1 else slice(None)
+            tried = best["lowest"].clone()
+            tried[:, own] = prediction[:, own]
+            behind = judge.behind(tried, best["lowest"])
+            if behind <= 0:
+                best["lowest"] = tried
+            if behind <= 1:  # in doubt the later ones, whose errors cancel better between members
+                best["weights"][tower], best["prediction"][:, own] = weights[tower], tried[:, own]
         if epoch == epochs:
-            kept = self.best["weights"].split([weight.numel() for weight in self.parameters()])
+            sizes = [weight.numel() // self.towers for weight in self.parameters()]
+            kept = best["weights"].split(sizes, 1)
             for weight, values in zip(self.parameters(), kept, strict=True):
-                weight.copy_(values.view_as(weight))
+                weight.copy_(values.reshape(weight.shape))
             if judge.wants_median:
-                self.output.fit_snapping(self.best["prediction"].to(prediction), judge.targets)
+                self.output.fit_snapping(best["prediction"], judge.targets)
             self.best = {}
 
     def get_extra_state(self) -> dict[str, Tensor]:
