@@ -1,7 +1,7 @@
 description: The DRO losses for Figures 7 and 14, with the relative scaling that WBM has
 # These three must be the choices of experiment=tuning at the profile.
-alpha: 0.9
-rho: 0.01
+alpha: 1
+rho: 0
 epsilon: 0.375
 sigmas: [0.1, 0.5, 2, 8]
 common: dataset=navier_stokes noise=gaussian sigma=${sigmas} loss.relative=true

@@ -1,5 +1,5 @@
 description: WDRL for Figures 1 and 6. It has no relative scaling, so MSE and WBM go without it too
-delta: 0.0001  # must be the choice of experiment=tuning at the profile
+delta: 1.0e-8  # must be the choice of experiment=tuning at the profile
 sigmas: [0.004, 0.02, 0.05, 0.5]
 common: dataset=navier_stokes noise=cauchy sigma=${sigmas}
 grids:

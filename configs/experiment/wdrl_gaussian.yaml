@@ -1,5 +1,5 @@
 description: WDRL for Figure 2. It has no relative scaling, so MSE goes without it too
-delta: 0.0001  # must be the choice of experiment=tuning at the profile
+delta: 1.0e-8  # must be the choice of experiment=tuning at the profile
 sigmas: [0.1, 0.5, 2, 8]
 common: dataset=navier_stokes noise=gaussian sigma=${sigmas}
 grids:
