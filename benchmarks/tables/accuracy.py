@@ -59,12 +59,11 @@ def report(
     means = cells.groupby(["method", "noise", "table"])[["mae", "reference"]].mean()
     ratios = (means.mae / means.reference).unstack().drop("catboost")
     main = ratios.drop(columns=list(data.FURTHER), errors="ignore")
-    summary = {
-        "mean": main.apply(gmean, axis=1),
-        "untuned": main.reindex(columns=data.UNTUNED).apply(gmean, axis=1),
-        "worst": main.max(axis=1),
-        "cells": cells.groupby(["method", "noise"]).size(),
-    }
+    summary = {"cells": cells.groupby(["method", "noise"]).size()}
+    if not main.empty:
+        untuned = main.reindex(columns=data.UNTUNED)
+        means = {"mean": main.apply(gmean, axis=1), "untuned": untuned.apply(gmean, axis=1)}
+        summary |= means | {"worst": main.max(axis=1)}
     print("\nTest MAE over CatBoost's. The means are geometric.")
     print(ratios.assign(**summary).round(2).reset_index().to_markdown(index=False))
     coverage = cells[cells.method == "wbm"].pivot_table("coverage", "noise", "table")
