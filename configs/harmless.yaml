@@ -35,6 +35,7 @@ FieldFile:
   - [6cbd5d43b6e4, a9b3a54293a4, fb9f289fe47d, ad80af5e29ec, ef09c1da67b8]
   - [bcf40f1b5dd1]
   - [204bca791eb1]
+  - [a6ab1337ced8]
 FieldNetwork:
   versions:
   - [13fbe77cca16, 00f0917706cb]
@@ -131,6 +132,7 @@ TableFile:
   - [7602ad0e1597, 2ffaaca7448f]
   - [52ea490454dd, 73b7a8d5661f, b925cf817f88]
   - [28c227123168]
+  - [a2e6bdbbb6c4]
 Transport:
   versions:
   - [183164263bd6, 1dcb9f13e5f0, 222ab212c444]

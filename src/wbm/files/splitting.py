@@ -34,12 +34,16 @@ def split(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The indices of the training, validation and held-out samples. No folds: none is held out.
 
-    At one seed the held-out folds are disjoint. A group stays on one side, and so do copies.
+    At one seed the held-out folds are disjoint. A group stays on one side, and so do copies:
+    they go with the group of the first.
     """
     groups = batch_groups(samples)
     some = np.s_[:, :: max(1, samples.inputs[0].size // MOST_COMPARED) | 1]
     sides = (side.reshape(len(side), -1)[some] for side in (samples.inputs, samples.targets))
-    unit = pd.factorize(copies(*sides))[0] if groups is None else groups
+    unit = pd.factorize(copies(*sides))[0]
+    if groups is not None:
+        first = np.unique(unit, return_index=True)[1]
+        unit = np.unique(groups[first[unit]], return_inverse=True)[1]
     count = unit.max() + 1
     require(folds <= count / 2, f"Too few samples or groups for {folds} seeds: {count}")
     position = np.random.default_rng(seed).permutation(count)[unit]
