@@ -1,6 +1,7 @@
 """A seeded search for a problem on which the default loss does worse than L1.
 
-Each draw has its own function, sizes, noise and corruption. Run `python -m benchmarks.safety`.
+Each draw has its own function, sizes, noise, corruption and learning rate.
+Run `python -m benchmarks.safety`.
 """
 
 import argparse
@@ -20,9 +21,12 @@ from wbm.seeding import seeded
 from wbm.training import Recipe, Trainer, predict
 
 LIMIT = 1.25  # of L1's error
-FIRST = 3000  # the loss was developed on lower seeds
-STEPS, TEST_ROWS = 1200, 2000
+FIRST = 4000  # the loss was developed on lower seeds
+TEST_ROWS = 2000
 RARE_EVERY = 3  # draws have a rare regime, which is hard but right
+WIDE_EVERY = 10  # draws have more outputs than the loss looks at
+# The learning rate, its schedule and the steps. The last has Adam's defaults.
+TRAININGS = [(0.01, "cosine", 1200), (0.003, "cosine", 2000), (0.001, "constant", 3000)]
 
 Array = np.ndarray
 Generator = np.random.Generator
@@ -59,13 +63,14 @@ class Problem(NamedTuple):
     about: str
     train: Split
     test: Split
-    batch_size: int
+    recipe: Recipe
 
 
-def draw(seed: int) -> Problem:
+def draw(seed: int, training: int | None = None) -> Problem:
     rng = np.random.default_rng(seed)
     rows, inputs = int(rng.integers(400, 3000)), int(rng.integers(2, 11))
     outputs, batch_size = int(rng.choice([1, 1, 2, 4, 16, 64])), int(rng.choice([16, 32, 64, 128]))
+    outputs = 300 if seed % WIDE_EVERY == 7 else outputs
     feature, corruption, place = (str(rng.choice(list(d))) for d in (FEATURES, CORRUPTIONS, PLACES))
     share, size = rng.uniform(0, 0.45), float(np.exp(rng.uniform(np.log(0.3), np.log(5))))
     noise = rng.choice([0, 0.03, 0.1, 0.3])
@@ -81,29 +86,29 @@ def draw(seed: int) -> Problem:
     scores = PLACES[place](x[:rows], y, rng)
     hit = scores > np.quantile(scores, 1 - share)
     y = np.where(hit[:, None], CORRUPTIONS[corruption](y, size, rng), y)
+    rate, schedule, steps = TRAININGS[rng.integers(3) if training is None else training]
+    recipe = Recipe(round(steps * batch_size / rows), batch_size, rate, schedule=schedule)
 
     about = (
-        f"{feature}, {rows} x {inputs} to {outputs}, batch {batch_size}, noise {noise:g}, "
-        f"{share:.0%} {corruption} ({size:.1f}) {place}"
+        f"{feature}, {rows} x {inputs} to {outputs}, batch {batch_size}, rate {rate:g}, "
+        f"noise {noise:g}, {share:.0%} {corruption} ({size:.1f}) {place}"
     )
     sides = x[:rows], y, x[rows:], truth[rows:]
     tensors = [torch.from_numpy(side).float() for side in sides]
-    return Problem(about, Split(tensors[0], tensors[1]), Split(tensors[2], tensors[3]), batch_size)
+    return Problem(about, Split(tensors[0], tensors[1]), Split(tensors[2], tensors[3]), recipe)
 
 
 def error(problem: Problem, loss: nn.Module, seed: int) -> float:
     train, test = problem.train, problem.test
     with seeded(seed, "weights"):
         model = MLP(train.inputs.shape[1:], train.targets.shape[1:], width=64)
-    epochs = round(STEPS * problem.batch_size / len(train))
-    recipe = Recipe(epochs, problem.batch_size, learning_rate=0.01, schedule="cosine")
-    Trainer(model, Supervised(loss), train, recipe, seed).fit()
+    Trainer(model, Supervised(loss), train, problem.recipe, seed).fit()
     return (predict(model, test.inputs) - test.targets).abs().mean().item()
 
 
-def ratio(seed: int) -> float:
+def ratio(seed: int, training: int | None = None) -> float:
     """Robust WBM's error on the clean function, over L1's."""
-    problem = draw(seed)
+    problem = draw(seed, training)
     return error(problem, RobustWBMLoss(), seed) / error(problem, L1Loss(), seed)
 
 

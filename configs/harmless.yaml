@@ -43,7 +43,7 @@ FieldNetwork:
 Forecaster:
   versions:
   - [f3528f2828f1, 94f479f2c27b]
-  - [4b978887c1b5, aa8781acc4e5]
+  - [4b978887c1b5, aa8781acc4e5, a450d52d60ab]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -84,7 +84,7 @@ Quantize:
   versions:
   - [3a1f6a6ace3b, 8cb04c5bf379, a70628537111]
 RobustWBMLoss:
-  neutral: {discount: true, gain: true, patience: 250, reduction: mean}
+  neutral: {discount: true, gain: true, patience: null, reduction: mean}
   versions:
   - [a49a5b779b44, 965dc9738e5b, c55474926750]
   - [7c1b87fb6cac]
@@ -92,6 +92,7 @@ RobustWBMLoss:
   - [826bd28f8c27]
   - [e6f6333372da]
   - [fdb4f25aebe4]
+  - [f485de94d10a]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
@@ -123,7 +124,7 @@ TableEnsemble:
   - [33346f961c73, cafdcafc9e56]
   - [7f7a07a0f08a, 6a4541541ddb, 53b81f61cb34]
   - [1332f75ac017]
-  - [4e340df7c01b]
+  - [4e340df7c01b, c6b95f93b3bd]
 TableFile:
   neutral: {dates: null, input: null}
   versions:

@@ -5,20 +5,22 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from wbm.errors import InputError
 from wbm.losses import RobustWBMLoss
 from wbm.noise import Mispair
 from wbm.seeding import stream
 from wbm.study.propositions.consistency import slopes
 
 
-def batches(count, share=0.0, junk=0.0, size=32, entries=12, seed=0):
+def batches(count, share=0.0, junk=0.0, size=32, entries=12, seed=0, sides=1):
     """Good predictions, their targets with some mis-paired or shifted, the owners, and the junk."""
     generator = stream(seed)
     for _ in range(count):
         truth, error = torch.randn(2, size, entries, generator=generator)
         owner = Mispair(fraction=share)(torch.arange(size), generator)
         hit = torch.rand(size, generator=generator) < junk
-        yield truth + 0.1 * error, truth[owner] + 3 * hit[:, None], owner, hit
+        shift = 3 * hit * (-1) ** (torch.arange(size) % sides)
+        yield truth + 0.1 * error, truth[owner] + shift[:, None], owner, hit
 
 
 def trained(count=120, patience=0, **kind):
@@ -93,13 +95,35 @@ def test_one_target_is_given_up_later_than_many():
 
 
 @pytest.mark.parametrize(
-    ("junk", "entries", "weight"), [(0.3, 16, 1 / 8), (0.6, 16, 0.03), (0.3, 256, 0.03)]
+    ("junk", "sides", "shape", "weight"),
+    [
+        (0.3, 1, (16,), 1 / 8),
+        (0.48, 2, (16,), 1 / 8),
+        (0.5, 1, (16,), 0.03),
+        (0.65, 2, (16,), 0.03),
+        (0.3, 1, (256,), 1 / 8),
+        (0.3, 1, (256, 1), 0.03),
+    ],
 )
-def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, entries, weight):
-    loss = trained(199, patience=50, junk=junk, entries=entries)  # four times its patience
-    prediction, target, _, hit = next(batches(1, junk=junk, entries=entries, seed=1))
-    pull = pulls(loss, prediction, target)
+def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, sides, shape, weight):
+    kind = {"junk": junk, "sides": sides, "entries": shape[0]}
+    loss = trained(199, patience=50, **kind)  # four times its patience
+    prediction, target, _, hit = next(batches(1, seed=1, **kind))
+    pull = pulls(loss, prediction.view(-1, *shape), target.view(-1, *shape))
     assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.2)
+
+
+@pytest.mark.parametrize(("blind", "patience"), [(0, 250), (60, 720), (300, 2500)])
+def test_a_model_that_learns_slowly_gets_more_patience(blind, patience):
+    loss = RobustWBMLoss()
+    for step, (prediction, target, *_) in enumerate(batches(blind + 20, junk=0.3)):
+        loss(prediction * (step >= blind), target)
+    assert loss.noise.junk.pace.patience == pytest.approx(patience, rel=0.05)
+
+
+def test_a_negative_weight_is_refused():
+    with pytest.raises(InputError, match="zero or more"):
+        RobustWBMLoss()(torch.zeros(2, 1), torch.ones(2, 1), weight=torch.tensor([1.0, -1.0]))
 
 
 def test_the_gradient_matches_finite_differences():

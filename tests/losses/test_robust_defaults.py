@@ -32,4 +32,4 @@ def test_junk_costs_no_more_than_under_l1(junk, outputs):
 
 @pytest.mark.parametrize("seed", [*range(5), 20, 179])  # the last two: a small offset
 def test_a_random_problem_is_safe(seed):
-    assert safety.ratio(seed) <= safety.LIMIT
+    assert safety.ratio(seed, training=0) <= safety.LIMIT

@@ -148,8 +148,9 @@ class WithLoss(nn.Module):
         return self.loss(self.line(x), y)
 
 
-def fit_sum(module, junk, seed, accumulate=1, steps=300):
+def fit_sum(module, junk, seed, accumulate=1, steps=1200):
     """Train on the sum of three inputs, with a share ``junk`` of the targets shifted."""
+    # With one target at this batch size, the discount takes 1,000 steps to fade in.
     optimizer = torch.optim.Adam(module.parameters(), 0.03)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     for step in range(steps):
@@ -166,15 +167,14 @@ def fit_sum(module, junk, seed, accumulate=1, steps=300):
 
 def test_accumulating_gradients_keeps_the_discount():
     module = WithLoss()
-    fit_sum(module, 0.35, 0, accumulate=4)
+    fit_sum(module, 0.35, 0, accumulate=2)
     assert abs(module.line.bias.item()) < 0.04  # L1 is 0.15 off
 
 
 def one_rank(rank, folder):
     dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
     module = WithLoss()
-    # With one target at this batch size, the discount takes 1,000 steps to fade in.
-    fit_sum(nn.parallel.DistributedDataParallel(module), (0, 0.35)[rank], rank, steps=1200)
+    fit_sum(nn.parallel.DistributedDataParallel(module), (0, 0.35)[rank], rank)
     torch.save((module.loss.junk_share, module.line.bias.item()), folder / f"{rank}.pt")
     dist.destroy_process_group()
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.losses.evidence.batch import TINY, spread_rows
-from wbm.losses.evidence.model import PATIENCE, NoiseModel, Reading
+from wbm.losses.evidence.model import NoiseModel, Reading
 from wbm.losses.evidence.pairing import CUTOFF
 from wbm.losses.pointwise import REGRESSION, as_points
 from wbm.replay import on_host, replayable
@@ -48,8 +48,8 @@ class RobustWBMLoss(nn.Module):
         gain: In training, scale the loss up to twelvefold as the error falls. That helps Adam. For
             SGD at a constant rate, pass False.
         reduction: With ``"none"``, the loss of each entry of each target, in the targets' shape.
-        patience: Steps after which the weight of junk starts to fall, where a sample has under 256
-            entries. Lower it if the model sees each sample over 30 times by then.
+        patience: Calls after which the weight of junk starts to fall, except in large fields and
+            series. By default it is 250 to 2,500, and longer the more slowly the model learns.
 
     Example:
         >>> prediction = torch.linspace(0, 1, 32).requires_grad_()
@@ -72,7 +72,7 @@ class RobustWBMLoss(nn.Module):
         discount: bool = True,
         gain: bool = True,
         reduction: Literal["mean", "sum", "none"] = "mean",
-        patience: int = PATIENCE,
+        patience: int | None = None,
     ) -> None:
         super().__init__()
         require(1 <= cutoff <= 1e6, f"the cutoff must be from 1 to 1e6, got {cutoff}")
@@ -80,7 +80,10 @@ class RobustWBMLoss(nn.Module):
             reduction in ("mean", "sum", "none"),
             f"reduction must be mean, sum or none, got {reduction!r}",
         )
-        require(patience >= 0, f"the patience must be zero or more steps, got {patience}")
+        require(
+            patience is None or patience >= 0,
+            f"the patience must be zero or more steps, got {patience}",
+        )
         self.cutoff, self.anchored, self.squared = cutoff, anchored, squared
         self.patience = patience
         self.discount, self.gain, self.reduction = discount, gain, reduction
@@ -104,7 +107,8 @@ class RobustWBMLoss(nn.Module):
         counts = _counts(target, weight, mask)
         learn = self.training and torch.is_grad_enabled()
         work = torch.compiler.disable(self._plan) if torch.compiler.is_compiling() else self._plan
-        plan = on_host(partial(work, learn=learn), _sample(points, targets, counts))
+        work = partial(work, learn=learn, gridded=target.ndim > 2)
+        plan = on_host(work, _sample(points, targets, counts))
         owner, factor, delta, sum_limit = plan.unbind(1)
 
         residuals = points.index_select(0, owner.long()) - targets
@@ -142,16 +146,22 @@ class RobustWBMLoss(nn.Module):
         """The estimated share of targets that do not fit their owner."""
         return float(self.noise.junk.share)
 
-    def _read(self, sample: Tensor, learn: bool) -> Reading:
+    def _read(self, sample: Tensor, learn: bool, gridded: bool = False) -> Reading:
         predictions, targets = sample.double().numpy()
         return self.noise.read(
-            predictions, targets, learn, self.cutoff, self.anchored, patience=self.patience
+            predictions,
+            targets,
+            learn,
+            self.cutoff,
+            self.anchored,
+            patience=self.patience,
+            gridded=gridded,
         )
 
-    def _plan(self, sample: Tensor, learn: bool) -> Tensor:
+    def _plan(self, sample: Tensor, learn: bool, gridded: bool) -> Tensor:
         """All that the device needs from the host, with a row for each target."""
         delta, gain = self.noise.delta, self.noise.gain if learn and self.gain else 1.0
-        reading = self._read(sample, learn)
+        reading = self._read(sample, learn, gridded)
         factor = gain * (reading.weight if self.discount else 1)
         columns = np.broadcast_arrays(reading.owner, factor, max(delta, TINY), reading.sum_limit)
         return torch.from_numpy(np.stack(columns, 1)).to(sample.dtype)
@@ -186,6 +196,8 @@ def _counts(target: Tensor, weight: Tensor | None, mask: Tensor | None) -> Tenso
             weight.shape == target.shape[:1],
             f"weight must have the shape ({len(target)},), got {tuple(weight.shape)}",
         )
+        if weight.is_cpu:  # on a GPU, to ask would be to wait
+            require(bool((weight >= 0).all()), "each weight must be zero or more")
         counts = counts * weight[:, None]
     if mask is not None:
         sizes = zip(reversed(mask.shape), reversed(target.shape), strict=False)

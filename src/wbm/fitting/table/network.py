@@ -136,7 +136,8 @@ class TableEnsemble(nn.Module):
 
     def adapt(self, objective: nn.Module, epochs: int, batches: int) -> None:
         """How long robust WBM may wait goes by the epochs, which it cannot see."""
-        if isinstance(loss := getattr(objective, "loss", None), RobustWBMLoss):
+        loss = getattr(objective, "loss", None)
+        if isinstance(loss, RobustWBMLoss) and loss.patience is None:
             loss.patience = round(batches * min(PATIENCE, epochs / 4))
 
     @torch.no_grad()

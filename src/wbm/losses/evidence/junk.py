@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from wbm.losses.evidence.batch import TINY, Batch, quantile, ramp, spread_rows
+from wbm.losses.evidence.pace import Pace
 
 REMEMBERED = 512  # targets
 NEIGHBOURS, NEAREST = 32, 8  # for the local scale, and for the test of clustering
@@ -29,6 +30,7 @@ class Junk:
     """Recent residuals, and a mixture of good ones and junk that is fitted to them."""
 
     count: int = 0  # targets seen
+    pace: Pace = field(default_factory=Pace)
     # What is remembered of each target.
     places: np.ndarray = field(default_factory=lambda: np.zeros((REMEMBERED, 0)))
     names: np.ndarray = field(default_factory=_zeros)
@@ -60,11 +62,13 @@ class Junk:
         if learn:
             rows = np.arange(len(sizes))
             strangers = owner[(rows + 1 + STRANGERS[:, None] % (len(rows) - 1)) % len(rows)]
+            stranger_sizes = batch.sizes(batch.residuals(strangers)).T
+            self.pace.learn(sizes, stranger_sizes)
             self._remember(
                 places=places,
                 names=batch.names,
                 sizes=sizes,
-                stranger_sizes=batch.sizes(batch.residuals(strangers)).T,
+                stranger_sizes=stranger_sizes,
                 scales=scales,
                 entries=residuals[rows, batch.some_entry(self.count)],
             )

@@ -14,7 +14,6 @@ from wbm.losses.evidence.skew import Skew
 
 FLOOR = 0.03  # the least weight, so that no target is given up for good
 FADE_IN, SLOW_FADE_IN = 100, 700  # steps; the second at batch 64
-PATIENCE = 250  # steps
 FIT_EVERY = 8  # steps
 HELD_OUT_WEIGHT = 0.1  # of the pairs that stay out of the probe, which would undo what it learns
 MOST_GAIN = 12.0
@@ -47,11 +46,13 @@ class NoiseModel:
         cutoff: float = CUTOFF,
         anchored: bool = True,
         exchanged: bool = False,
-        patience: int = PATIENCE,
+        patience: int | None = None,
+        gridded: bool = False,
     ) -> Reading:
         """For two arrays ``(samples, entries)``, in which an unknown target is NaN.
 
         With ``exchanged``, the caller knows that targets may have changed places in this batch.
+        ``gridded`` targets are fields or series. Without a ``patience``, the model's pace sets it.
         """
         batch, rows = Batch.of(predictions, targets)
         count = len(targets)
@@ -60,7 +61,8 @@ class NoiseModel:
             vars(self).update(vars(NoiseModel(entries=targets.shape[1], pairing=self.pairing)))
         if len(rows) == 0:
             return whole
-        found = self._read(batch, learn and len(rows) > 1, cutoff, anchored, exchanged, patience)
+        least = self._least_weight(patience, gridded)
+        found = self._read(batch, learn and len(rows) > 1, cutoff, anchored, exchanged, least)
         whole.owner[rows] = rows[found.owner]
         whole.weight[rows], whole.distance[rows], whole.wrong[rows] = found[1:4]
         return whole._replace(sum_limit=found.sum_limit)
@@ -72,7 +74,7 @@ class NoiseModel:
         cutoff: float,
         anchored: bool,
         exchanged: bool,
-        patience: int,
+        least_weight: float,
     ) -> Reading:
         pairing, step = self.pairing, self.steps
         probing = learn and self.exchange.probing(batch)
@@ -94,7 +96,7 @@ class NoiseModel:
             belief = ramp(share, 0.2, 0.45) * junk.scattered
             discount = np.maximum(discount, belief * foreign)
         weight = 1 - (1 - FLOOR) * self._faded_in(len(owner)) * discount
-        weight = np.maximum(weight, self._least_weight(patience))
+        weight = np.maximum(weight, least_weight)
         if probing and not trying:
             weight *= HELD_OUT_WEIGHT
 
@@ -118,13 +120,17 @@ class NoiseModel:
         unsure = ramp(self.entries, 16, 4) * ramp(self.junk.share, 0.45, 0.35)
         return min(1, self.steps / max(FADE_IN, unsure * SLOW_FADE_IN * math.sqrt(64 / rows)))
 
-    def _least_weight(self, patience: int) -> float:
+    def _least_weight(self, patience: int | None, gridded: bool) -> float:
         """It falls slowly after so many steps, or a rare regime would be given up with the junk.
 
         L1 near its breakdown cannot afford that, nor can a model that soon knows junk by heart,
         as that of a field does.
         """
-        affordable = ramp(self.junk.share, 0.5, 0.38) * ramp(self.entries, 256, 64)
+        # Junk on one side breaks L1 sooner, and with a single entry that is always assumed.
+        frail = max(ramp(self.skew.size, 0.05, 0.15), ramp(self.entries, 4, 1))
+        affordable = ramp(self.junk.share, 0.58 - 0.08 * frail, 0.5 - 0.12 * frail)
+        affordable *= ramp(self.entries * gridded, 256, 64)
+        patience = self.junk.pace.patience if patience is None else patience
         return affordable * min(1, patience / (self.steps + 1)) ** 1.5
 
     @property
