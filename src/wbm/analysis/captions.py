@@ -112,7 +112,7 @@ def small_print(runs: pd.DataFrame) -> str:
     scaled = pick(runs, loss__relative=True)
     if len(scaled) and "loss.relative" not in varying(pick(runs, method=list(scaled.method))):
         names = ", ".join(look.title for look, _ in series(scaled))
-        text += f". Divided by the batch's mean y²: {names}"
+        text += f". Losses that are divided by the batch's mean squared target: {names}"
     if diverged := (runs.status == "diverged").sum():
         text += f". Diverged runs, counted as infinite: {diverged}"
     if missing := runs.error.isna().sum():

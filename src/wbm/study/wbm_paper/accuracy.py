@@ -152,7 +152,7 @@ def matching_or_scaling(study: Study) -> Part:
         ratio(pick(ones, method="wbm"), pick(ones, method="mse")) for ones in (plain, divided)
     )
     rows.append(["WBM / MSE", *matching, ""])
-    notes = f"{small_print(runs)} Scaled: divided by the batch's mean y²."
+    notes = f"{small_print(runs)} A scaled loss is divided by the batch's mean squared target."
     caption = (
         f"Matching against relative scaling. {situation(runs)}. {measure(runs)}; the trivial "
         f"predictor has {number(runs.trivial.median())}. {notes}"
