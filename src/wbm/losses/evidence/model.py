@@ -9,6 +9,7 @@ import numpy as np
 from wbm.losses.evidence.batch import TINY, Batch, ramp
 from wbm.losses.evidence.exchange import Exchange, held_out, name
 from wbm.losses.evidence.junk import Junk
+from wbm.losses.evidence.pace import SHORTEST
 from wbm.losses.evidence.pairing import CUTOFF, Pairing
 from wbm.losses.evidence.skew import Skew
 
@@ -130,7 +131,10 @@ class NoiseModel:
         frail = max(ramp(self.skew.size, 0.05, 0.15), ramp(self.entries, 4, 1))
         affordable = ramp(self.junk.share, 0.58 - 0.08 * frail, 0.5 - 0.12 * frail)
         affordable *= ramp(self.entries * gridded, 256, 64)
-        patience = self.junk.pace.patience if patience is None else patience
+        if patience is None:
+            # Where most targets are foreign, it is they that hold the model up.
+            swamped = self.pairing.estimate(exchanged=False)[0] > 0.5
+            patience = SHORTEST if swamped else self.junk.pace.patience
         return affordable * min(1, patience / (self.steps + 1)) ** 1.5
 
     @property
