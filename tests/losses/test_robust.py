@@ -238,3 +238,13 @@ def test_does_not_inflate_a_slope_as_wbm_does():
     fitted = slopes(np.random.default_rng(0))
     assert fitted["robust_wbm"] == pytest.approx(1, abs=0.05)
     assert abs(fitted["wbm"]) > 1.25
+
+
+def test_a_start_that_foreign_targets_slow_down_earns_no_patience():
+    loss = RobustWBMLoss()
+    for step, (prediction, target, *_) in enumerate(batches(500)):
+        target[:23] = torch.randn(23, 12, generator=stream(step, 1))
+        loss(0.3 * prediction, target)  # L1 shrinks the predictions among so much junk
+    assert loss.noise.junk.pace.patience > 1000
+    pull = pulls(loss.eval(), 0.3 * prediction, target)
+    assert pull.min() / pull.max() == pytest.approx((250 / 501) ** 1.5, rel=0.05)
