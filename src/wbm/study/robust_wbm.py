@@ -109,10 +109,11 @@ def _conditions(runs: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
 
 
 def _started(study: Study) -> pd.DataFrame:
-    """The runs on the data sets on which robust WBM has a result under noise."""
+    """The data sets with most of robust WBM's noisy runs. A few come from other experiments."""
     runs = study.runs(*EXPERIMENTS)
     noisy = omit(pick(runs, method=OURS), noise="none")
-    return runs[runs.dataset.isin(noisy.dataset[noisy.error.notna()])]
+    done = noisy.error.notna().groupby(noisy.dataset).mean()
+    return runs[runs.dataset.isin(done.index[done > 0.5])]
 
 
 def _judge(runs: pd.DataFrame, goal: Goal) -> tuple[str, Finding]:
