@@ -86,7 +86,8 @@ def draw(seed: int, training: int | None = None) -> Problem:
     scores = PLACES[place](x[:rows], y, rng)
     hit = scores > np.quantile(scores, 1 - share)
     y = np.where(hit[:, None], CORRUPTIONS[corruption](y, size, rng), y)
-    rate, schedule, steps = TRAININGS[rng.integers(3) if training is None else training]
+    training = int(rng.integers(len(TRAININGS))) if training is None else training
+    rate, schedule, steps = TRAININGS[training]
     recipe = Recipe(round(steps * batch_size / rows), batch_size, rate, schedule=schedule)
 
     about = (
