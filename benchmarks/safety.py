@@ -6,7 +6,7 @@ Run `python -m benchmarks.safety`.
 
 import argparse
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -26,7 +26,11 @@ TEST_ROWS = 2000
 RARE_EVERY = 3  # draws have a rare regime, which is hard but right
 WIDE_EVERY = 10  # draws have more outputs than the loss looks at
 # The learning rate, its schedule and the steps. The last has Adam's defaults.
-TRAININGS = [(0.01, "cosine", 1200), (0.003, "cosine", 2000), (0.001, "constant", 3000)]
+TRAININGS: list[tuple[float, Literal["constant", "cosine"], int]] = [
+    (0.01, "cosine", 1200),
+    (0.003, "cosine", 2000),
+    (0.001, "constant", 3000),
+]
 
 Array = np.ndarray
 Generator = np.random.Generator
