@@ -44,6 +44,7 @@ Forecaster:
   versions:
   - [f3528f2828f1, 94f479f2c27b]
   - [4b978887c1b5, aa8781acc4e5, 1e1aec079ed7]
+  - [ac1fbd3b4983]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -92,7 +93,7 @@ RobustWBMLoss:
   - [826bd28f8c27]
   - [e6f6333372da]
   - [fdb4f25aebe4]
-  - [190fefb128ad]
+  - [190fefb128ad, 79dfcf3a421c]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
@@ -124,7 +125,7 @@ TableEnsemble:
   - [33346f961c73, cafdcafc9e56]
   - [7f7a07a0f08a, 6a4541541ddb, 53b81f61cb34]
   - [1332f75ac017]
-  - [4e340df7c01b, 7947ef236c9e]
+  - [4e340df7c01b, 7947ef236c9e, 739bb3a6e8c9]
 TableFile:
   neutral: {dates: null, input: null}
   versions:

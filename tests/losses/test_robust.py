@@ -1,5 +1,7 @@
 """What robust WBM makes of made-up predictions and targets."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -113,7 +115,7 @@ def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, sides, s
     assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.2)
 
 
-@pytest.mark.parametrize(("blind", "patience"), [(0, 250), (60, 720), (300, 2500)])
+@pytest.mark.parametrize(("blind", "patience"), [(8, 250), (60, 720), (300, 2500)])
 def test_a_model_that_learns_slowly_gets_more_patience(blind, patience):
     loss = RobustWBMLoss()
     for step, (prediction, target, *_) in enumerate(batches(blind + 20, junk=0.3)):
@@ -121,9 +123,18 @@ def test_a_model_that_learns_slowly_gets_more_patience(blind, patience):
     assert loss.noise.junk.pace.patience == pytest.approx(patience, rel=0.05)
 
 
-def test_a_negative_weight_is_refused():
-    with pytest.raises(InputError, match="zero or more"):
-        RobustWBMLoss()(torch.zeros(2, 1), torch.ones(2, 1), weight=torch.tensor([1.0, -1.0]))
+@pytest.mark.parametrize(("blind", "size"), [(0, 32), (8, 8)], ids=["pretrained", "small calls"])
+def test_a_model_whose_pace_cannot_be_seen_gets_the_most_patience(blind, size):
+    loss = RobustWBMLoss()
+    for step, (prediction, target, *_) in enumerate(batches(30, junk=0.3, size=size)):
+        loss(prediction * (step >= blind), target)
+    assert loss.noise.junk.pace.patience == 2500
+
+
+@pytest.mark.parametrize("weight", [-1.0, math.inf, math.nan])
+def test_a_weight_that_is_negative_or_not_finite_is_refused(weight):
+    with pytest.raises(InputError, match="finite, and zero or more"):
+        RobustWBMLoss()(torch.zeros(2, 1), torch.ones(2, 1), weight=torch.tensor([1.0, weight]))
 
 
 def test_the_gradient_matches_finite_differences():

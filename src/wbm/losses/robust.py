@@ -197,7 +197,8 @@ def _counts(target: Tensor, weight: Tensor | None, mask: Tensor | None) -> Tenso
             f"weight must have the shape ({len(target)},), got {tuple(weight.shape)}",
         )
         if weight.is_cpu:  # on a GPU, to ask would be to wait
-            require(bool((weight >= 0).all()), "each weight must be zero or more")
+            valid = weight.isfinite() & (weight >= 0)
+            require(bool(valid.all()), "each weight must be finite, and zero or more")
         counts = counts * weight[:, None]
     if mask is not None:
         sizes = zip(reversed(mask.shape), reversed(target.shape), strict=False)

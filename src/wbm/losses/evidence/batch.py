@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 TINY, HUGE = 1e-30, 1e100  # the squares of larger numbers would overflow
+LOW = 0.25  # a quantile that is good while up to three quarters of the targets are not
 
 
 @dataclass
@@ -77,3 +78,8 @@ def spread_rows(rows: int, most: int, turn: int) -> np.ndarray:
     if rows <= most:
         return np.arange(rows)
     return np.random.default_rng(turn).choice(rows, most, replace=False)
+
+
+def closeness(sizes: np.ndarray, stranger_sizes: np.ndarray) -> float:
+    """The low residuals over those of random pairs: 1 until the model has learned something."""
+    return quantile(sizes, LOW) / quantile(stranger_sizes, LOW)

@@ -6,14 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from wbm.losses.evidence.batch import TINY, Batch, quantile, ramp, spread_rows
+from wbm.losses.evidence.batch import LOW, TINY, Batch, closeness, quantile, ramp, spread_rows
 from wbm.losses.evidence.pace import Pace
 
 REMEMBERED = 512  # targets
 NEIGHBOURS, NEAREST = 32, 8  # for the local scale, and for the test of clustering
 LANDMARKS = 96  # recent places at which the local scale is measured
 PLACE_ENTRIES = 16  # of a prediction, which say where it lies
-LOW = 0.25  # a quantile that is good while up to three quarters of the targets are not
 STRANGERS = np.array([0, 1, 2, 4])  # other samples, whose distances show how far junk lies
 # Sizes in local scales are counted in bins of their logarithm.
 PER_UNIT = 8
@@ -44,7 +43,7 @@ class Junk:
     good: np.ndarray = field(default_factory=lambda: np.ones(len(LOGS)))  # the chance in each bin
     share: float = 0.0
     clustering: float = 1.0  # 0 if junk strikes at random, 1 if its neighbours are all junk too
-    closeness: float = 1.0  # the low quantile of the sizes, over that of the strangers' sizes
+    closeness: float = 1.0
     relative_error: float = 1.0  # the median good size, over that of the strangers' sizes
     typical_entry: float = 0.0  # the median good residual
     far_entries: float = 0.0  # their share over four times that, as where single entries are junk
@@ -106,7 +105,7 @@ class Junk:
         clustering = self._clustering(doubt, newest, neighbours[:, : NEAREST + 1])
         self.share += 0.3 * (share - self.share)
         self.clustering += 0.25 * (clustering - self.clustering)
-        self.closeness = quantile(self.sizes, LOW) / quantile(self.stranger_sizes, LOW)
+        self.closeness = closeness(self.sizes, self.stranger_sizes)
         good = doubt <= max(0.5, doubt.min())
         self.typical_entry = quantile(self.entries[good], 0.5)
         hollow = quantile(self.entries[good], 0.2) / (self.typical_entry + TINY)
