@@ -45,6 +45,14 @@ def test_it_neither_downloads_nor_generates(wbm, tiny, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("profile", ["cpu", "paper"])
+def test_it_estimates_each_kind_of_data_at_the_real_profiles(wbm, tmp_path, monkeypatch, profile):
+    monkeypatch.setattr(cost, "_measure", lambda *_: cost.Pace(1e-3, 1e-4, 0, "made up"))
+    asked = ["dataset=wave,navier_stokes,etth1,cifar10,friedman", f"profile={profile}"]
+    code, printed = wbm("train", *asked, "device=cpu", f"runs_dir={tmp_path}", "dry_run=true")
+    assert code == 0 and table(printed)["total"][:3] == [5, 0, 5] and "Not est" not in printed
+
+
 def test_it_says_what_it_could_not_estimate(wbm, tiny, tmp_path, monkeypatch):
     code, printed = wbm("train", *tiny, "device=cuda:99", "dry_run=true")
     assert code == 0 and table(printed) == {"total": [1, 0, 1, 0]}

@@ -124,6 +124,10 @@ def load_data(config: Config) -> Dataset:
     )
     data = replace(data, train=train, validation=validation, test=test)
     data = for_model(config, data)
+    require(
+        not (config.model.get("centred") and data.train.targets.isnan().any()),
+        "Centring cannot mask the missing targets of this data; set model.centred=false",
+    )
     return Hard(config.hard, sizes(config, data)[1], config.seed)(data) if config.hard else data
 
 
@@ -131,10 +135,6 @@ def for_model(config: Config, data: Dataset) -> Dataset:
     if isinstance(data, TableDataset | SeriesDataset):
         taken = parameters(find_class(config.model, config.config_dirs))
         return data if data.arguments.keys() <= taken.keys() else data.plain()
-    require(
-        not (config.model.get("centred") and data.train.targets.isnan().any()),
-        "Centring cannot mask the missing targets of this data; set model.centred=false",
-    )
     return data
 
 
