@@ -45,6 +45,7 @@ Forecaster:
   - [f3528f2828f1, 94f479f2c27b]
   - [4b978887c1b5, aa8781acc4e5, 1e1aec079ed7]
   - [ac1fbd3b4983]
+  - [159d4770c779]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -94,6 +95,7 @@ RobustWBMLoss:
   - [e6f6333372da]
   - [fdb4f25aebe4]
   - [190fefb128ad, 79dfcf3a421c]
+  - [272914fb35b0]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
@@ -126,6 +128,7 @@ TableEnsemble:
   - [7f7a07a0f08a, 6a4541541ddb, 53b81f61cb34]
   - [1332f75ac017]
   - [4e340df7c01b, 7947ef236c9e, 739bb3a6e8c9]
+  - [4aa102d3103b]
 TableFile:
   neutral: {dates: null, input: null}
   versions:

@@ -115,6 +115,22 @@ def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, sides, s
     assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.2)
 
 
+def test_far_targets_on_one_side_are_fitted_well_whether_they_are_true_or_junk():
+    generator = stream(0)
+    truth, noise = torch.randn(2, 4096, 16, generator=generator)
+    main = truth + 0.5 * noise
+    targets = main + 2 * (torch.rand(4096, 1, generator=generator) < 0.4)
+    offset, loss = torch.tensor(0.0, requires_grad=True), RobustWBMLoss(patience=0)
+    optimizer = torch.optim.SGD([offset], 0.02)
+    for rows in torch.randint(4096, (400, 64), generator=generator):
+        optimizer.zero_grad()
+        loss(truth[rows] + offset, targets[rows]).backward()
+        optimizer.step()
+    ours, best_for_l1 = truth + offset, truth + (targets - truth).median()
+    assert F.l1_loss(ours, targets) < 1.06 * F.l1_loss(best_for_l1, targets)  # 1.10 if given up
+    assert F.l1_loss(ours, main) < 0.8 * F.l1_loss(best_for_l1, main)
+
+
 @pytest.mark.parametrize(("blind", "patience"), [(8, 250), (60, 720), (300, 2500)])
 def test_a_model_that_learns_slowly_gets_more_patience(blind, patience):
     loss = RobustWBMLoss()

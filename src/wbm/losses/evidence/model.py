@@ -14,6 +14,7 @@ from wbm.losses.evidence.pairing import CUTOFF, Pairing
 from wbm.losses.evidence.skew import Skew
 
 FLOOR = 0.03  # the least weight, so that no target is given up for good
+HEDGE = 0.4  # the least weight of far targets that may be a second level
 FADE_IN, SLOW_FADE_IN = 100, 700  # steps; the second at batch 64
 FIT_EVERY = 8  # steps
 HELD_OUT_WEIGHT = 0.1  # of the pairs that stay out of the probe, which would undo what it learns
@@ -62,7 +63,7 @@ class NoiseModel:
             vars(self).update(vars(NoiseModel(entries=targets.shape[1], pairing=self.pairing)))
         if len(rows) == 0:
             return whole
-        least = self._least_weight(patience, gridded)
+        least = max(self._patient_weight(patience, gridded), self._hedged_weight)
         found = self._read(batch, learn and len(rows) > 1, cutoff, anchored, exchanged, least)
         whole.owner[rows] = rows[found.owner]
         whole.weight[rows], whole.distance[rows], whole.wrong[rows] = found[1:4]
@@ -121,14 +122,14 @@ class NoiseModel:
         unsure = ramp(self.entries, 16, 4) * ramp(self.junk.share, 0.45, 0.35)
         return min(1, self.steps / max(FADE_IN, unsure * SLOW_FADE_IN * math.sqrt(64 / rows)))
 
-    def _least_weight(self, patience: int | None, gridded: bool) -> float:
+    def _patient_weight(self, patience: int | None, gridded: bool) -> float:
         """It falls slowly after so many steps, or a rare regime would be given up with the junk.
 
         L1 near its breakdown cannot afford that, nor can a model that soon knows junk by heart,
         as that of a field does.
         """
         # Junk on one side breaks L1 sooner, and with a single entry that is always assumed.
-        frail = max(ramp(self.skew.size, 0.05, 0.15), ramp(self.entries, 4, 1))
+        frail = max(self.skew.one_sided, ramp(self.entries, 4, 1))
         affordable = ramp(self.junk.share, 0.58 - 0.08 * frail, 0.5 - 0.12 * frail)
         affordable *= ramp(self.entries * gridded, 256, 64)
         if patience is None:
@@ -136,6 +137,15 @@ class NoiseModel:
             swamped = self.pairing.estimate(exchanged=False)[0] > 0.5
             patience = SHORTEST if swamped else self.junk.pace.patience
         return affordable * min(1, patience / (self.steps + 1)) ** 1.5
+
+    @property
+    def _hedged_weight(self) -> float:
+        """Far targets on one side may be a true second level, which no test can tell from junk.
+
+        Among wide residuals, the median then lies well off the main level. A little weight goes
+        a part of that way, and costs little if they are junk.
+        """
+        return HEDGE * self.skew.one_sided * ramp(self.junk.relative_error, 0.2, 0.3)
 
     @property
     def delta(self) -> float:

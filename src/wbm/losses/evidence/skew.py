@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wbm.losses.evidence.batch import HUGE, TINY, Batch, quantile
+from wbm.losses.evidence.batch import HUGE, TINY, Batch, quantile, ramp
 
 MEMORY = 24  # in the batches that add to it
 REACH = 4.0  # in median residuals; a farther one counts as this far
@@ -38,3 +38,8 @@ class Skew:
         if not self.square:  # nothing is known, so assume the worst
             return math.inf
         return math.sqrt(max(0, self.lean @ self.lean / len(self.lean) - self.square / 2 / MEMORY))
+
+    @property
+    def one_sided(self) -> float:
+        """From 0 to 1: how clearly the far targets lie on one side."""
+        return ramp(self.size, 0.05, 0.15)
