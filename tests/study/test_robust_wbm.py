@@ -50,3 +50,10 @@ def test_goals_and_tables(made_up, planned, folder, yielded):
     lines = found["Picture", "robust_breakdown"].figure.axes[0].lines
     (curve,) = (line for line in lines if line.get_label() == "L1 (oracle)")
     assert list(curve.get_xdata()) == [0.15, 0.3, 0.45, 0.6, 0.75, 0.9]
+
+
+def test_tables_and_fields_share_one_column_for_each_loss(made_up, planned, folder, yielded):
+    made_up(folder, planned("robust_friedman", "robust_navier_stokes"), outcome)
+    table = yielded(robust_wbm.errors)["Table", "robust_errors"]
+    assert [row["WBM"][:3] for row in table.rows if row["Condition"] == "clean"] == ["6.0", "6.0"]
+    assert "On Navier-Stokes, these are divided by" in table.caption

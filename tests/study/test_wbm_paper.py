@@ -200,3 +200,10 @@ def test_propositions_are_judged_where_the_claim_says(folder, yielded):
         assert {name: found[name].verdict for name in names.split()} == dict.fromkeys(
             names.split(), verdict
         )
+
+
+def test_a_baseline_at_its_limit_is_named_as_the_loss_that_it_is(made_up, planned, folder, yielded):
+    made_up(folder, planned("ns_gaussian", "dro"), lambda _: 5)
+    found = yielded(accuracy.figure_7)
+    assert "At its tuned value, CVaR is MSE." in found["fig7-cvar"].notes
+    assert not any("tuned" in note for note in found["fig7-mse"].notes)

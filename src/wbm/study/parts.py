@@ -20,6 +20,7 @@ from wbm.analysis.pictures import Picture, panels
 from wbm.analysis.runs import pick
 from wbm.analysis.style import title
 from wbm.analysis.verdict import HIGHER, LOWER, SAME, Region, Verdict
+from wbm.study.limits import at_limits
 from wbm.study.study import Study
 
 Part = Iterator[Claim | Block | None]  # None stands for what has no result to show yet
@@ -76,7 +77,8 @@ def errors(
     plots.curves(left, runs, x)
     for axes in right:
         plots.ratios(axes, pd.concat([pick(runs, method="mse"), compared]), x)
-    yield Picture(name, figure, situation(runs), f"{small_print(runs)} {note}".strip(), source)
+    words = " ".join([small_print(runs), *at_limits(runs), note]).strip()
+    yield Picture(name, figure, situation(runs), words, source)
     yield by_level(name, runs, x)
 
 
@@ -145,4 +147,6 @@ def ordering(
     error = "median error of a hit sample" if run.metric == MEDIAN else "test error"
     ratio = f"{error}, {title(method)} / {title(other)}"
     variants = (variants or {}) | unequal(runs, method, other, region)
-    return Claim(key, source, claim, ratio, region, versus(runs, method, other, region), variants)
+    finding = versus(runs, method, other, region)
+    finding = replace(finding, notes=finding.notes + at_limits(pick(runs, method=[method, other])))
+    return Claim(key, source, claim, ratio, region, finding, variants)

@@ -176,7 +176,9 @@ def errors(study: Study) -> Part:
     runs, rows = _started(study), []
     if runs.empty:
         return
-    runs = labelled(runs)
+    scaled = pick(runs, loss__relative=True)
+    # The data decide on the scaling, so it makes no second loss for the legend.
+    runs = labelled(runs.drop(columns="loss.relative", errors="ignore"))
     looks = [look for look, _ in series(runs)]
     figure, all_axes = panels(runs.dataset.nunique(), height=7.5, shared="x")
     figure.set_figwidth(figure.get_figwidth() + 3)
@@ -203,6 +205,11 @@ def errors(study: Study) -> Part:
         "Median test error with its interval: relative L1 (%) on the fields, and MAE elsewhere. "
         "σ is 1 for shift and slip, 1.5 for stuck, and 0.5 for the other noises."
     )
+    if len(scaled):
+        losses, data = (
+            ", ".join(sorted(set(names))) for names in (scaled.method.map(title), scaled.data)
+        )
+        caption += f" On {data}, these are divided by the batch's mean squared target: {losses}."
     yield Table("robust_errors", caption, rows)
 
 

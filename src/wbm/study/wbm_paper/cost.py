@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -13,18 +12,13 @@ from wbm.analysis.runs import column, pick, varying
 from wbm.analysis.style import title
 from wbm.analysis.tables import ABSENT, Table, interval, typical
 from wbm.analysis.verdict import LOWER, NO_HIGHER, Region
+from wbm.study.limits import LIMITS
 from wbm.study.parts import Part, Section, judged, plot
 from wbm.study.study import Study
 
 DORO = "chi_square_doro"
 BASELINES = ("wdrl", "cvar", "chi_square", DORO)
 TUNED = ("wdrl_cauchy", "wdrl_gaussian", "dro")  # the experiments that hold the choices
-LIMITS: dict[tuple[str, Any], str] = {  # past these values a method does not go
-    ("wdrl", 1e-8): "in effect L1",  # the adversary moves an entry by 0.01% of the range
-    ("cvar", 1): "it is MSE",
-    ("chi_square", 0): "it is MSE",
-    (DORO, 0): "it is χ²-DRO",
-}
 
 
 def _time(
@@ -92,8 +86,8 @@ def tuning(study: Study) -> Part:
                     f"but experiment={experiment} uses {value:g}."
                 )
         place = "inside the grid"
-        if limit := LIMITS.get((str(method), best)):
-            place = f"the method's limit: {limit}"
+        if (limit := LIMITS.get(str(method))) and best == limit.value:
+            place = f"the method's limit: it is {limit.loss}"
         elif best in (scores.index.min(), scores.index.max()):
             place = "at the grid's edge: a better value may lie past it"
         listed = ", ".join(f"{value:g}: {score:.5g}" for value, score in scores.items())
