@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from wbm.analysis import plots, style
 from wbm.analysis.captions import labelled, series, small_print
@@ -171,6 +172,33 @@ def _errors(start: Row, runs: pd.DataFrame, parts: dict[str, pd.DataFrame]) -> R
     return start | errors | {"Trivial": number(runs.trivial.median())}
 
 
+def _beside_ours(conditions: list[tuple[Row, pd.DataFrame]]) -> Picture:
+    """A panel for each data set, and a line through all panels for each condition."""
+    names = list(dict.fromkeys(start["Data"] for start, _ in conditions))
+    by_goal = sorted(conditions, key=lambda found: GOALS.index(_describe(found[1].iloc[0])[1][0]))
+    lines = list(dict.fromkeys(start["Condition"] for start, _ in by_goal))
+    figure = Figure((3 + 2 * len(names), 7.5))
+    row = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    all_axes = dict(zip(names, row, strict=True))
+    for start, runs in conditions:
+        ours = pick(runs, method=OURS).error.median()
+        for look, ones in series(runs):
+            if ones.method.iloc[0] != OURS and (e := summary(ones.error / ours)):
+                hollow = {"mfc": "none", "ms": 7} if ones.oracle.iloc[0] else {}
+                mark: dict[str, Any] = look.line | {"ls": ""} | hollow
+                place = min(e.median, FARTHEST), lines.index(start["Condition"])
+                all_axes[start["Data"]].plot(*place, **mark)
+    for name, axes in all_axes.items():
+        for line in range(0, len(lines), 2):
+            axes.axhspan(line - 0.5, line + 0.5, color="#F4F4F4", lw=0)
+        axes.axvline(1, color=style.look(OURS).colour, lw=1.2, label=title(OURS), zorder=1)
+        axes.set_yticks(range(len(lines)), lines)
+        axes.set(title=name, ylim=(len(lines) - 0.5, -0.5), xscale="log", xlabel="Error / ours")
+    heading = "Other losses against robust WBM, this project's method. Left of the line, they win"
+    note = f"Median test error over robust WBM's, cut off at {FARTHEST}. An empty line was not run."
+    return Picture("robust_wbm", figure, heading, note)
+
+
 def errors(study: Study) -> Part:
     """Every loss in every condition."""
     runs, rows = _started(study), []
@@ -179,37 +207,21 @@ def errors(study: Study) -> Part:
     scaled = pick(runs, loss__relative=True)
     # The data decide on the scaling, so it makes no second loss for the legend.
     runs = labelled(runs.drop(columns="loss.relative", errors="ignore"))
-    looks = [look for look, _ in series(runs)]
-    figure, all_axes = panels(runs.dataset.nunique(), height=7.5, shared="x")
-    figure.set_figwidth(figure.get_figwidth() + 3)
-    for axes, (data, own) in zip(all_axes, runs.groupby("data"), strict=True):
-        conditions = list(_conditions(own))
-        for place, (start, condition) in enumerate(conditions):
-            losses = dict(series(condition))
-            parts = {look.title: losses.get(look, condition[:0]) for look in looks}
-            rows.append(_errors(start, condition, parts))
-            axes.axhspan(place - 0.5, place + 0.5, color="#F4F4F4", lw=0, visible=place % 2 == 0)
-            ours = pick(condition, method=OURS).error.median()
-            for look, ones in losses.items():
-                if ones.method.iloc[0] != OURS and (e := summary(ones.error / ours)):
-                    hollow = {"mfc": "none", "ms": 7} if ones.oracle.iloc[0] else {}
-                    mark: dict[str, Any] = look.line | {"ls": ""} | hollow
-                    axes.plot(min(e.median, FARTHEST), place, **mark)
-        axes.axvline(1, color=style.look(OURS).colour, lw=1.2, label=title(OURS), zorder=1)
-        axes.set_yticks(range(len(conditions)), [start["Condition"] for start, _ in conditions])
-        axes.set(title=data, ylim=(len(conditions) - 0.5, -0.5), xscale="log")
-        axes.set_xlabel(f"Median test error / robust WBM's, cut off at {FARTHEST}")
-    heading = "Other losses against robust WBM, this project's method. Left of the line, they win"
-    yield Picture("robust_wbm", figure, heading, "")
+    looks, conditions = [look for look, _ in series(runs)], list(_conditions(runs))
+    yield _beside_ours(conditions)
+    for start, condition in conditions:
+        losses = dict(series(condition))
+        parts = {look.title: losses.get(look, condition[:0]) for look in looks}
+        rows.append(_errors(start, condition, parts))
     caption = (
         "Median test error with its interval: relative L1 (%) on the fields, and MAE elsewhere. "
         "σ is 1 for shift and slip, 1.5 for stuck, and 0.5 for the other noises."
     )
     if len(scaled):
-        losses, data = (
-            ", ".join(sorted(set(names))) for names in (scaled.method.map(title), scaled.data)
+        caption += (
+            f" On {' and '.join(scaled.data.unique())}, these are divided by the batch's mean "
+            f"squared target: {', '.join(map(title, scaled.loss.unique()))}."
         )
-        caption += f" On {data}, these are divided by the batch's mean squared target: {losses}."
     yield Table("robust_errors", caption, rows)
 
 
