@@ -148,5 +148,7 @@ def ordering(
     ratio = f"{error}, {title(method)} / {title(other)}"
     variants = (variants or {}) | unequal(runs, method, other, region)
     finding = versus(runs, method, other, region)
-    finding = replace(finding, notes=finding.notes + at_limits(pick(runs, method=[method, other])))
+    if finding.effect:
+        limits = at_limits(pick(runs, method=[method, other]))
+        finding = replace(finding, notes=finding.notes + limits)
     return Claim(key, source, claim, ratio, region, finding, variants)
