@@ -24,6 +24,7 @@ LIMIT = 1.25  # of L1's error
 FIRST = 4000  # the loss was developed on lower seeds
 TEST_ROWS = 2000
 RARE_EVERY = 3  # draws have a rare regime, which is hard but right
+SPOTTY_EVERY = 4  # draws are hit in single entries, and not in whole targets
 WIDE_EVERY = 10  # draws have more outputs than the loss looks at
 # The learning rate, its schedule and the steps. The last has Adam's defaults.
 TRAININGS: list[tuple[float, Literal["constant", "cosine"], int]] = [
@@ -87,9 +88,12 @@ def draw(seed: int, training: int | None = None) -> Problem:
         truth += 4 * (x[:, -2:] > 0.75).all(1, keepdims=True)
         feature += " and rare"
     y = truth[:rows] + noise * rng.normal(size=(rows, outputs))
-    scores = PLACES[place](x[:rows], y, rng)
+    scores = PLACES[place](x[:rows], y, rng)[:, None]
+    if seed % SPOTTY_EVERY == 2:
+        scores = scores / scores.std() + 3 * rng.normal(size=y.shape)
+        share, place = share / 2, f"{place}, in single entries"
     hit = scores > np.quantile(scores, 1 - share)
-    y = np.where(hit[:, None], CORRUPTIONS[corruption](y, size, rng), y)
+    y = np.where(hit, CORRUPTIONS[corruption](y, size, rng), y)
     training = int(rng.integers(len(TRAININGS))) if training is None else training
     rate, schedule, steps = TRAININGS[training]
     recipe = Recipe(round(steps * batch_size / rows), batch_size, rate, schedule=schedule)

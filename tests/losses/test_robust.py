@@ -115,6 +115,17 @@ def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, sides, s
     assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.2)
 
 
+@pytest.mark.parametrize(("entries", "share"), [(4, 0.2), (16, 0.06)])
+def test_junk_in_single_entries_keeps_its_patience_although_most_targets_have_some(entries, share):
+    loss = RobustWBMLoss()
+    for step, (prediction, target, *_) in enumerate(batches(400, entries=entries)):
+        hit = torch.rand(target.shape, generator=stream(step, 1)) < share
+        loss(prediction, target.masked_fill(hit, -999))
+    assert loss.junk_share > 0.55
+    pull = pulls(loss, prediction, target.masked_fill(hit, -999))
+    assert pull.min() == pull.max()
+
+
 def test_far_targets_on_one_side_are_fitted_well_whether_they_are_true_or_junk():
     generator = stream(0)
     truth, noise = torch.randn(2, 4096, 16, generator=generator)

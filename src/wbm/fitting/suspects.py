@@ -10,7 +10,7 @@ from scipy.special import expit
 from wbm.files.splitting import MAX_GROUP, blocks
 from wbm.fitting.mixture import LEAST_JUNK, NEAR, ROUNDS, Verdict
 from wbm.fitting.settings import THRESHOLD
-from wbm.losses.evidence.model import NoiseModel
+from wbm.losses.evidence.model import NoiseModel, Options
 
 CALIBRATION_BATCHES = 64
 LEAST_WIDTH, JUNK_RANGE = 0.25, 4.0  # of the logarithms of whole samples' errors
@@ -116,7 +116,7 @@ def _owners(
     noise = NoiseModel()
 
     def owner(rows: np.ndarray, learn: bool) -> np.ndarray:
-        return noise.read(points[rows], values[rows], learn, exchanged=True).owner
+        return noise.read(points[rows], values[rows], learn, Options(exchanged=True)).owner
 
     order = [i for i in np.random.default_rng(0).permutation(len(members)) if len(members[i]) > 1]
     for index in islice(cycle(order), CALIBRATION_BATCHES):

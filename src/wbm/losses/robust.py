@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from wbm.errors import require
 from wbm.losses.evidence.batch import TINY, spread_rows
-from wbm.losses.evidence.model import NoiseModel, Reading
+from wbm.losses.evidence.model import NoiseModel, Options, Reading
 from wbm.losses.evidence.pairing import CUTOFF
 from wbm.losses.pointwise import REGRESSION, as_points
 from wbm.replay import on_host, replayable
@@ -49,7 +49,8 @@ class RobustWBMLoss(nn.Module):
             SGD at a constant rate, pass False.
         reduction: With ``"none"``, the loss of each entry of each target, in the targets' shape.
         patience: Calls after which the weight of junk starts to fall, except in large fields and
-            series. By default it is 250 to 2,500, and longer the more slowly the model learns.
+            series, or where about half of the targets are junk throughout. By default it is 250 to
+            2,500, and longer the more slowly the model learns.
 
     Example:
         >>> prediction = torch.linspace(0, 1, 32).requires_grad_()
@@ -148,15 +149,8 @@ class RobustWBMLoss(nn.Module):
 
     def _read(self, sample: Tensor, learn: bool, gridded: bool = False) -> Reading:
         predictions, targets = sample.double().numpy()
-        return self.noise.read(
-            predictions,
-            targets,
-            learn,
-            self.cutoff,
-            self.anchored,
-            patience=self.patience,
-            gridded=gridded,
-        )
+        options = Options(self.cutoff, self.anchored, self.patience, gridded=gridded)
+        return self.noise.read(predictions, targets, learn, options)
 
     def _plan(self, sample: Tensor, learn: bool, gridded: bool) -> Tensor:
         """All that the device needs from the host, with a row for each target."""

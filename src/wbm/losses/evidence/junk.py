@@ -48,6 +48,7 @@ class Junk:
     typical_entry: float = 0.0  # the median good residual
     far_entries: float = 0.0  # their share over four times that, as where single entries are junk
     hollow: float = 0.0  # their 20% quantile over that: 0.4 or less, unless they avoid zero
+    spared: float = 0.0  # the share of junk's entries that are as near as good ones
 
     def judge(
         self, batch: Batch, owner: np.ndarray, residuals: np.ndarray, learn: bool
@@ -112,6 +113,8 @@ class Junk:
         self.hollow += 0.3 * (hollow - self.hollow)
         far = np.mean(self.entries[good] > 4 * self.typical_entry)
         self.far_entries += 0.3 * (far - self.far_entries)
+        spared = 2 * np.sum(self.entries[~good] <= self.typical_entry) / max(np.sum(~good), 1)
+        self.spared += 0.3 * (spared - self.spared)
         own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
         self.relative_error = own / others
 
@@ -131,6 +134,11 @@ class Junk:
     def scattered(self) -> float:
         """From 0 to 1: how sure it is that far targets strike at random, as hard ones do not."""
         return ramp(self.clustering, 0.2, 0.1)
+
+    @property
+    def spotty(self) -> float:
+        """From 0 to 1: how clearly junk strikes single entries, and not whole targets."""
+        return ramp(self.spared, 0.25, 0.4)
 
     @property
     def credible(self) -> float:

@@ -21,6 +21,16 @@ HELD_OUT_WEIGHT = 0.1  # of the pairs that stay out of the probe, which would un
 MOST_GAIN = 12.0
 
 
+class Options(NamedTuple):
+    """What the caller knows or wants. ``RobustWBMLoss`` explains the first three."""
+
+    cutoff: float = CUTOFF
+    anchored: bool = True
+    patience: int | None = None
+    exchanged: bool = False  # targets may have changed places in this batch
+    gridded: bool = False  # they are fields or series
+
+
 class Reading(NamedTuple):
     """What the model makes of a batch. Each array has one entry per target."""
 
@@ -41,48 +51,33 @@ class NoiseModel:
     skew: Skew = field(default_factory=Skew)
 
     def read(
-        self,
-        predictions: np.ndarray,
-        targets: np.ndarray,
-        learn: bool,
-        cutoff: float = CUTOFF,
-        anchored: bool = True,
-        exchanged: bool = False,
-        patience: int | None = None,
-        gridded: bool = False,
+        self, predictions: np.ndarray, targets: np.ndarray, learn: bool, options: Options
     ) -> Reading:
-        """For two arrays ``(samples, entries)``, in which an unknown target is NaN.
-
-        With ``exchanged``, the caller knows that targets may have changed places in this batch.
-        ``gridded`` targets are fields or series. Without a ``patience``, the model's pace sets it.
-        """
+        """For two arrays ``(samples, entries)``, in which an unknown target is NaN."""
         batch, rows = Batch.of(predictions, targets)
-        count = len(targets)
+        count, entries = targets.shape
         whole = Reading(np.arange(count), np.ones(count), np.zeros(count), np.zeros(count))
-        if learn and self.entries != targets.shape[1]:  # what it remembers is of other targets
-            vars(self).update(vars(NoiseModel(entries=targets.shape[1], pairing=self.pairing)))
+        if learn and self.entries != entries:
+            self._start_again(entries)
         if len(rows) == 0:
             return whole
-        least = max(self._patient_weight(patience, gridded), self._hedged_weight)
-        found = self._read(batch, learn and len(rows) > 1, cutoff, anchored, exchanged, least)
-        whole.owner[rows] = rows[found.owner]
-        whole.weight[rows], whole.distance[rows], whole.wrong[rows] = found[1:4]
+        found = self._read(batch, learn and len(rows) > 1, options)
+        whole.owner[rows], whole.weight[rows] = rows[found.owner], found.weight
+        whole.distance[rows], whole.wrong[rows] = found.distance, found.wrong
         return whole._replace(sum_limit=found.sum_limit)
 
-    def _read(
-        self,
-        batch: Batch,
-        learn: bool,
-        cutoff: float,
-        anchored: bool,
-        exchanged: bool,
-        least_weight: float,
-    ) -> Reading:
-        pairing, step = self.pairing, self.steps
+    def _start_again(self, entries: int) -> None:
+        """All but the evidence on pairs is of targets with another number of entries."""
+        self.steps, self.entries = 0, entries
+        self.exchange, self.junk, self.skew = Exchange(), Junk(), Skew()
+
+    def _read(self, batch: Batch, learn: bool, options: Options) -> Reading:
+        pairing, step, cutoff = self.pairing, self.steps, options.cutoff
+        least_weight = max(self._patient_weight(options), self._hedged_weight)
         probing = learn and self.exchange.probing(batch)
         trying = probing and not held_out(name(batch))
-        free = trying or not anchored
-        matching = free or exchanged or self.exchange.found
+        free = trying or not options.anchored
+        matching = free or options.exchanged or self.exchange.found
         samples = np.arange(len(batch.targets))
         owner = pairing.match(batch, cutoff, not free) if matching else samples
         residuals = batch.residuals(owner)
@@ -104,14 +99,17 @@ class NoiseModel:
 
         if learn:
             pairing.learn(batch, matched, step, cutoff)
-            self.exchange.learn(batch, step)
-            if step % 2:
-                self.skew.learn(batch, owner, weight)
-            if step % FIT_EVERY == 0:
-                junk.fit()
-            self.steps += 1
+            self._learn(batch, owner, weight)
         wrong = np.maximum(doubt, foreign)
         return Reading(owner, weight, matched / typical, wrong, cutoff * typical * trying)
+
+    def _learn(self, batch: Batch, owner: np.ndarray, weight: np.ndarray) -> None:
+        self.exchange.learn(batch, self.steps)
+        if self.steps % 2:
+            self.skew.learn(batch, owner, weight)
+        if self.steps % FIT_EVERY == 0:
+            self.junk.fit()
+        self.steps += 1
 
     def _faded_in(self, rows: int) -> float:
         """From 0 to 1: how much of the discount applies at this step.
@@ -122,7 +120,7 @@ class NoiseModel:
         unsure = ramp(self.entries, 16, 4) * ramp(self.junk.share, 0.45, 0.35)
         return min(1, self.steps / max(FADE_IN, unsure * SLOW_FADE_IN * math.sqrt(64 / rows)))
 
-    def _patient_weight(self, patience: int | None, gridded: bool) -> float:
+    def _patient_weight(self, options: Options) -> float:
         """It falls slowly after so many steps, or a rare regime would be given up with the junk.
 
         L1 near its breakdown cannot afford that, nor can a model that soon knows junk by heart,
@@ -131,10 +129,11 @@ class NoiseModel:
         # Junk on one side breaks L1 sooner, and with a single entry that is always assumed.
         frail = max(self.skew.one_sided, ramp(self.entries, 4, 1))
         affordable = ramp(self.junk.share, 0.58 - 0.08 * frail, 0.5 - 0.12 * frail)
-        affordable *= ramp(self.entries * gridded, 256, 64)
-        if patience is None:
+        affordable = max(affordable, self.junk.spotty)  # L1 breaks down entry by entry
+        affordable *= ramp(self.entries * options.gridded, 256, 64)
+        if (patience := options.patience) is None:
             # Where most targets are foreign, it is they that hold the model up.
-            swamped = self.pairing.estimate(exchanged=False)[0] > 0.5
+            swamped = self.pairing.estimate(exchanged=False)[0] > 0.5 and not self.junk.spotty
             patience = SHORTEST if swamped else self.junk.pace.patience
         return affordable * min(1, patience / (self.steps + 1)) ** 1.5
 
