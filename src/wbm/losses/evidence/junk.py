@@ -113,8 +113,8 @@ class Junk:
         self.hollow += 0.3 * (hollow - self.hollow)
         far = np.mean(self.entries[good] > 4 * self.typical_entry)
         self.far_entries += 0.3 * (far - self.far_entries)
-        spared = 2 * np.sum(self.entries[~good] <= self.typical_entry) / max(np.sum(~good), 1)
-        self.spared += 0.3 * (spared - self.spared)
+        near = self.entries[~good] <= self.typical_entry  # as half of the good ones are
+        self.spared += 0.3 * (2 * near.sum() / max(len(near), 1) - self.spared)
         own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
         self.relative_error = own / others
 
