@@ -151,7 +151,8 @@ def scale_axis(axes: Axes, name: str, values: ArrayLike) -> None:
 
 def _level_axis(axes: Axes, levels: np.ndarray) -> None:
     positive = levels[levels > 0]
-    if len(positive) and positive[-1] >= 4 * positive[0]:
+    even = len(levels) > 2 and np.allclose(np.diff(levels), levels[1] - levels[0], atol=0)
+    if not even and len(positive) and positive[-1] >= 4 * positive[0]:
         gap = np.log10(positive[-1] / positive[0]) / (len(positive) - 1)  # from 0 to the first
         axes.set_xscale("symlog", linthresh=positive[0], linscale=0.8 * gap)
     scale = axes.xaxis.get_transform()
