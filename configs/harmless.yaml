@@ -46,6 +46,7 @@ Forecaster:
   - [4b978887c1b5, aa8781acc4e5, 1e1aec079ed7]
   - [ac1fbd3b4983]
   - [159d4770c779]
+  - [9597ccbd266f, 5341fe4268a0]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -96,6 +97,7 @@ RobustWBMLoss:
   - [fdb4f25aebe4]
   - [190fefb128ad, 79dfcf3a421c]
   - [272914fb35b0]
+  - [929bce109ade, a5bdd3173302]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
@@ -129,6 +131,7 @@ TableEnsemble:
   - [1332f75ac017]
   - [4e340df7c01b, 7947ef236c9e, 739bb3a6e8c9]
   - [4aa102d3103b]
+  - [95c98108489b, ac1eba8fe1ad]
 TableFile:
   neutral: {dates: null, input: null}
   versions:
