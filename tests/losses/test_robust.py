@@ -115,6 +115,24 @@ def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, sides, s
     assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.2)
 
 
+@pytest.mark.parametrize(
+    ("junk", "spread", "shape", "weight"),
+    [
+        (0.3, 0.05, (16, 16), 0.4),
+        (0.05, 0.05, (16, 16), 1),  # so few do not hold the model up
+        (0.3, 1, (16, 16), 1),  # not remote
+        (0.3, 0, (16, 16), 1),  # the others are all zero
+        (0.3, 0.05, (256,), 1),  # a table's model has time
+    ],
+)
+def test_remote_fields_pull_less_on_a_model_that_has_learned_nothing(junk, spread, shape, weight):
+    loss, hit = RobustWBMLoss(), torch.arange(32) < 32 * junk
+    for _, truth, *_ in batches(24, entries=256):
+        target = (spread * truth + 3 * hit[:, None]).view(-1, *shape)
+        pull = pulls(loss, torch.full_like(target, 1e-3), target)
+    assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.05)
+
+
 @pytest.mark.parametrize(("entries", "share"), [(4, 0.2), (16, 0.06)])
 def test_junk_in_single_entries_keeps_its_patience_although_most_targets_have_some(entries, share):
     loss = RobustWBMLoss()

@@ -20,6 +20,7 @@ LOGS = np.arange(-6, 12, 1 / PER_UNIT)
 SIZES = np.exp(LOGS)
 NEAR = 1 / (1 + (SIZES / 3.5) ** 4)  # the first guess of the chance that a size is good
 ROUNDS = 10  # of expectation-maximization
+REMOTE = 8.0  # local scales; a target so far off stands out before anything is learned
 
 _zeros = partial(np.zeros, REMEMBERED)
 
@@ -50,10 +51,10 @@ class Junk:
     hollow: float = 0.0  # their 20% quantile over that: 0.4 or less, unless they avoid zero
     spared: float = 0.0  # the share of junk's entries that are as near as good ones
 
-    def judge(
+    def measure(
         self, batch: Batch, owner: np.ndarray, residuals: np.ndarray, learn: bool
     ) -> np.ndarray:
-        """The probability that each target is junk, from its absolute residuals to its owner."""
+        """Each target's size in local scales, from its absolute residuals to its owner."""
         sizes, places = batch.sizes(residuals), batch.predictions[owner, :PLACE_ENTRIES]
         if len(self.landmarks):
             scales = self.landmark_scales[_gaps(places, self.landmarks).argmin(1)]
@@ -72,9 +73,10 @@ class Junk:
                 scales=scales,
                 entries=residuals[rows, batch.some_entry(self.count)],
             )
-        return self._doubt(sizes / scales)
+        return sizes / scales
 
-    def _doubt(self, relative_sizes: np.ndarray) -> np.ndarray:
+    def doubt(self, relative_sizes: np.ndarray) -> np.ndarray:
+        """The probability that each target is junk."""
         return 1 - self.good[_bins(relative_sizes)]
 
     def _remember(self, **found: np.ndarray) -> None:
@@ -96,27 +98,29 @@ class Junk:
         place = int(min(LOW, (1 - self.share) / 3) * NEIGHBOURS)  # of a good neighbour
         local = np.sort(self.sizes[neighbours], 1)[:, place]
         self.landmark_scales = np.maximum(local, quantile(self.sizes, LOW))
+        self.closeness = closeness(self.sizes, self.stranger_sizes)
         if self.count < 2 * REMEMBERED:  # until then, some scales are not local
             return
 
         relative_sizes = self.sizes / self.scales
         strangers = _histogram(self.stranger_sizes / self.scales[:, None])
         self.good, share = fit_mixture(_histogram(relative_sizes), strangers)
-        doubt = self._doubt(relative_sizes)
+        doubt = self.doubt(relative_sizes)
         clustering = self._clustering(doubt, newest, neighbours[:, : NEAREST + 1])
-        self.share += 0.3 * (share - self.share)
-        self.clustering += 0.25 * (clustering - self.clustering)
-        self.closeness = closeness(self.sizes, self.stranger_sizes)
+        self._smooth(0.25, clustering=clustering)
         good = doubt <= max(0.5, doubt.min())
         self.typical_entry = quantile(self.entries[good], 0.5)
         hollow = quantile(self.entries[good], 0.2) / (self.typical_entry + TINY)
-        self.hollow += 0.3 * (hollow - self.hollow)
-        far = np.mean(self.entries[good] > 4 * self.typical_entry)
-        self.far_entries += 0.3 * (far - self.far_entries)
+        far = (self.entries[good] > 4 * self.typical_entry).mean()
         near = self.entries[~good] <= self.typical_entry  # as half of the good ones are
-        self.spared += 0.3 * (2 * near.sum() / max(len(near), 1) - self.spared)
+        spared = 2 * near.sum() / max(len(near), 1)
+        self._smooth(0.3, share=share, hollow=hollow, far_entries=far, spared=spared)
         own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
         self.relative_error = own / others
+
+    def _smooth(self, rate: float, **found: float) -> None:
+        for name, value in found.items():
+            setattr(self, name, getattr(self, name) + rate * (value - getattr(self, name)))
 
     def _clustering(self, doubt: np.ndarray, rows: np.ndarray, nearest: np.ndarray) -> float:
         """The slope of the neighbours' doubt against a target's own."""
@@ -141,9 +145,24 @@ class Junk:
         return ramp(self.spared, 0.25, 0.4)
 
     @property
+    def learned(self) -> float:
+        """From 0 to 1: how clearly the model has learned something."""
+        return ramp(self.closeness, 0.7, 0.5)
+
+    @property
     def credible(self) -> float:
         """From 0 to 1: how safe it is to give up on the far targets. A few do little harm."""
-        return ramp(self.share, 0.12, 0.26) * ramp(self.closeness, 0.7, 0.5) * self.scattered
+        return ramp(self.share, 0.12, 0.26) * self.learned * self.scattered
+
+    @property
+    def stalled(self) -> float:
+        """From 0 to 1: how likely it is that remote targets keep the model from the others."""
+        if self.learned == 1 or self.count < REMEMBERED:
+            return 0.0
+        remote = self.sizes > REMOTE * self.scales
+        # Where the others are mostly one value, such as zero, the remote ones are the signal.
+        varied = np.unique(self.names[~remote], return_counts=True)[1].max() < REMEMBERED / 4
+        return varied * ramp(remote.mean(), 0.12, 0.22) * (1 - self.learned)
 
 
 def fit_mixture(own: np.ndarray, strangers: np.ndarray) -> tuple[np.ndarray, float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wbm.losses.evidence.batch import TINY, Batch, ramp
 from wbm.losses.evidence.exchange import Exchange, held_out, name
-from wbm.losses.evidence.junk import Junk
+from wbm.losses.evidence.junk import REMOTE, Junk
 from wbm.losses.evidence.pace import SHORTEST
 from wbm.losses.evidence.pairing import CUTOFF, Pairing
 from wbm.losses.evidence.skew import Skew
@@ -85,7 +85,8 @@ class NoiseModel:
         typical = pairing.width(matched, 1)
 
         junk = self.junk if self.entries == batch.targets.shape[1] else Junk()
-        doubt = junk.judge(batch, owner, residuals, learn)
+        relative_sizes = junk.measure(batch, owner, residuals, learn)
+        doubt = junk.doubt(relative_sizes)
         discount, foreign = junk.credible * doubt, (owner != samples).astype(float)
         if not matching and (share := pairing.estimate(exchanged=False)[0]):
             # A weak model shows a target from elsewhere by its direction, before its size does.
@@ -93,6 +94,10 @@ class NoiseModel:
             belief = ramp(share, 0.2, 0.45) * junk.scattered
             discount = np.maximum(discount, belief * foreign)
         weight = 1 - (1 - FLOOR) * self._faded_in(len(owner)) * discount
+        if haste := self._haste(options):
+            # A full pull of the remote ones would hide the pattern that the discount waits for.
+            remote = (2 * relative_sizes / REMOTE - 1.5).clip(0, 1)
+            weight = np.minimum(weight, 1 - (1 - HEDGE) * haste * junk.stalled * remote)
         weight = np.maximum(weight, least_weight)
         if probing and not trying:
             weight *= HELD_OUT_WEIGHT
@@ -120,17 +125,20 @@ class NoiseModel:
         unsure = ramp(self.entries, 16, 4) * ramp(self.junk.share, 0.45, 0.35)
         return min(1, self.steps / max(FADE_IN, unsure * SLOW_FADE_IN * math.sqrt(64 / rows)))
 
+    def _haste(self, options: Options) -> float:
+        """From 0 to 1: how soon the model will know junk by heart, as that of a field does."""
+        return ramp(self.entries * options.gridded, 64, 256)
+
     def _patient_weight(self, options: Options) -> float:
         """It falls slowly after so many steps, or a rare regime would be given up with the junk.
 
-        L1 near its breakdown cannot afford that, nor can a model that soon knows junk by heart,
-        as that of a field does.
+        L1 near its breakdown cannot afford that, nor can a model that soon knows junk by heart.
         """
         # Junk on one side breaks L1 sooner, and with a single entry that is always assumed.
         frail = max(self.skew.one_sided, ramp(self.entries, 4, 1))
         affordable = ramp(self.junk.share, 0.58 - 0.08 * frail, 0.5 - 0.12 * frail)
         affordable = max(affordable, self.junk.spotty)  # L1 breaks down entry by entry
-        affordable *= ramp(self.entries * options.gridded, 256, 64)
+        affordable *= 1 - self._haste(options)
         if (patience := options.patience) is None:
             # Where most targets are foreign, it is they that hold the model up.
             swamped = self.pairing.estimate(exchanged=False)[0] > 0.5 and not self.junk.spotty
