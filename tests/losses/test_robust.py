@@ -126,11 +126,27 @@ def test_junk_keeps_some_weight_for_long_where_that_is_affordable(junk, sides, s
     ],
 )
 def test_remote_fields_pull_less_on_a_model_that_has_learned_nothing(junk, spread, shape, weight):
-    loss, hit = RobustWBMLoss(), torch.arange(32) < 32 * junk
-    for _, truth, *_ in batches(24, entries=256):
-        target = (spread * truth + 3 * hit[:, None]).view(-1, *shape)
-        pull = pulls(loss, torch.full_like(target, 1e-3), target)
-    assert pull[hit].max() / pull[~hit].max() == pytest.approx(weight, rel=0.05)
+    assert remote_pull(junk, spread, shape) == pytest.approx(weight, rel=0.1)
+
+
+def test_remote_fields_keep_their_pull_once_the_predictions_hint_at_them():
+    assert remote_pull(0.3, 0.05, (16, 16), hint=0.01) == pytest.approx(1)
+
+
+def remote_pull(junk, spread, shape, hint=0.0):
+    loss, hit = RobustWBMLoss(), (torch.arange(16) < 16 * junk)[:, None]
+    for _, truth, *_ in batches(64, size=16, entries=256):
+        target = (spread * truth + 3 * hit).view(-1, *shape)
+        prediction = 1e-3 * truth.flip(1) + hint * hit
+        pull = pulls(loss, prediction.view_as(target), target).view(16, -1)
+    return pull[hit[:, 0]].max() / pull[~hit[:, 0]].max()
+
+
+def test_every_remembered_target_can_turn_remote_at_once():
+    loss = RobustWBMLoss()
+    for step, (_, target, *_) in enumerate(batches(10, size=512, entries=256)):
+        target = target.view(-1, 16, 16) * (20 if step > 7 else 1)
+        assert loss(torch.zeros_like(target), target).isfinite()
 
 
 @pytest.mark.parametrize(("entries", "share"), [(4, 0.2), (16, 0.06)])

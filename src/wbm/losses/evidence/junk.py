@@ -50,6 +50,7 @@ class Junk:
     far_entries: float = 0.0  # their share over four times that, as where single entries are junk
     hollow: float = 0.0  # their 20% quantile over that: 0.4 or less, unless they avoid zero
     spared: float = 0.0  # the share of junk's entries that are as near as good ones
+    stalled: float = 0.0  # from 0 to 1: remote targets may keep the model from learning the others
 
     def measure(
         self, batch: Batch, owner: np.ndarray, residuals: np.ndarray, learn: bool
@@ -99,15 +100,15 @@ class Junk:
         local = np.sort(self.sizes[neighbours], 1)[:, place]
         self.landmark_scales = np.maximum(local, quantile(self.sizes, LOW))
         self.closeness = closeness(self.sizes, self.stranger_sizes)
+        relative_sizes, nearest = self.sizes / self.scales, neighbours[:, : NEAREST + 1]
+        self.stalled = self._stalled(relative_sizes > REMOTE, newest, nearest)
         if self.count < 2 * REMEMBERED:  # until then, some scales are not local
             return
 
-        relative_sizes = self.sizes / self.scales
         strangers = _histogram(self.stranger_sizes / self.scales[:, None])
         self.good, share = fit_mixture(_histogram(relative_sizes), strangers)
         doubt = self.doubt(relative_sizes)
-        clustering = self._clustering(doubt, newest, neighbours[:, : NEAREST + 1])
-        self._smooth(0.25, clustering=clustering)
+        self._smooth(0.25, clustering=self._clustering(doubt, newest, nearest))
         good = doubt <= max(0.5, doubt.min())
         self.typical_entry = quantile(self.entries[good], 0.5)
         hollow = quantile(self.entries[good], 0.2) / (self.typical_entry + TINY)
@@ -117,6 +118,16 @@ class Junk:
         self._smooth(0.3, share=share, hollow=hollow, far_entries=far, spared=spared)
         own, others = (quantile(sizes[good], 0.5) for sizes in (self.sizes, self.stranger_sizes))
         self.relative_error = own / others
+
+    def _stalled(self, remote: np.ndarray, rows: np.ndarray, nearest: np.ndarray) -> float:
+        """Many are remote, and at random, while nothing is learned."""
+        found = ramp(remote.mean(), 0.12, 0.22) * (1 - self.learned)
+        if found:
+            # Where the others are mostly one value, such as zero, the remote ones are the signal.
+            repeats = np.unique(self.names[~remote], return_counts=True)[1]
+            found *= repeats.max(initial=0) < REMEMBERED / 4
+            found *= ramp(self._clustering(remote, rows, nearest), 0.25, 0.1)
+        return (self.stalled + found) / 2 * (self.learned < 1)
 
     def _smooth(self, rate: float, **found: float) -> None:
         for name, value in found.items():
@@ -153,16 +164,6 @@ class Junk:
     def credible(self) -> float:
         """From 0 to 1: how safe it is to give up on the far targets. A few do little harm."""
         return ramp(self.share, 0.12, 0.26) * self.learned * self.scattered
-
-    @property
-    def stalled(self) -> float:
-        """From 0 to 1: how likely it is that remote targets keep the model from the others."""
-        if self.learned == 1 or self.count < REMEMBERED:
-            return 0.0
-        remote = self.sizes > REMOTE * self.scales
-        # Where the others are mostly one value, such as zero, the remote ones are the signal.
-        varied = np.unique(self.names[~remote], return_counts=True)[1].max() < REMEMBERED / 4
-        return varied * ramp(remote.mean(), 0.12, 0.22) * (1 - self.learned)
 
 
 def fit_mixture(own: np.ndarray, strangers: np.ndarray) -> tuple[np.ndarray, float]:
