@@ -47,7 +47,7 @@ Forecaster:
   - [ac1fbd3b4983]
   - [159d4770c779]
   - [9597ccbd266f, 5341fe4268a0]
-  - [58a505d3342d]
+  - [999c45954c8a]
 Friedman:
   versions:
   - [3b229b2e4b3d, 91b3e3fd44a7]
@@ -99,7 +99,7 @@ RobustWBMLoss:
   - [190fefb128ad, 79dfcf3a421c]
   - [272914fb35b0]
   - [929bce109ade, a5bdd3173302]
-  - [078add23f7e2]
+  - [c37291b477fa]
 SaltPepper:
   versions:
   - [12c9e91d5cd7, 2f3ce5d1a85d, 4bf828792d14]
@@ -134,7 +134,7 @@ TableEnsemble:
   - [4e340df7c01b, 7947ef236c9e, 739bb3a6e8c9]
   - [4aa102d3103b]
   - [95c98108489b, ac1eba8fe1ad]
-  - [0b5b01363d23]
+  - [6bcee6f816db]
 TableFile:
   neutral: {dates: null, input: null}
   versions:
