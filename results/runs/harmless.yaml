@@ -1,5 +1,0 @@
-# `wbm harmless` writes this file. For each class, the digests in one list of `versions` give the
-# same results, and `neutral` holds the options that it gained, with their defaults.
-RobustWBMLoss:
-  versions:
-  - [272914fb35b0, 929bce109ade]
