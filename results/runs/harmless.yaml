@@ -1,0 +1,5 @@
+# `wbm harmless` writes this file. For each class, the digests in one list of `versions` give the
+# same results, and `neutral` holds the options that it gained, with their defaults.
+RobustWBMLoss:
+  versions:
+  - [929bce109ade, c37291b477fa]
