@@ -2,4 +2,4 @@
 # same results, and `neutral` holds the options that it gained, with their defaults.
 RobustWBMLoss:
   versions:
-  - [929bce109ade, c37291b477fa]
+  - [c37291b477fa, 929bce109ade]
